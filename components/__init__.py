@@ -1,0 +1,1 @@
+"""One pipeline step to a module, and MIND's file formats."""

@@ -1,0 +1,1 @@
+"""Keras layers and rankers, and the featuriser that feeds them."""

@@ -1,0 +1,66 @@
+"""The built-in architectures and their settings, readable without importing TensorFlow."""
+
+import pkgutil
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import Field
+
+from models.settings import HISTORY_LENGTH, RankerSettings
+
+Selected = Annotated[int, Field(ge=1, le=HISTORY_LENGTH)]
+
+
+class InteractionSettings(RankerSettings):
+    encoder: Literal["hdcnn", "pcnn", "mha", "lstm"] = "hdcnn"
+    interactor: Literal["3dcnn", "2dcnn", "knrm", "mhai"] = "3dcnn"
+    selected: Selected = 5
+    coarse_signals: bool = True
+    abstracts: bool = False
+
+
+class FimSettings(InteractionSettings):
+    selected: Selected = HISTORY_LENGTH
+
+
+class SfiSettings(InteractionSettings):
+    threshold: Annotated[float, Field(ge=-1, le=1)] = 0.2
+    gate: bool = True
+    projection: bool = True
+    two_stage: bool = False
+
+
+class CaumSettings(RankerSettings):
+    loss: Literal["softmax", "bpr"] = "bpr"
+    candidate_self_attention: bool = True
+    candidate_cnn: bool = True
+    candidate_pooling: bool = True
+
+
+class Architecture(NamedTuple):
+    ranker: str  # module:Class
+    settings: type[RankerSettings]
+
+
+BUILT_IN = {
+    "sfi": Architecture("models.rankers.sfi:Sfi", SfiSettings),
+    "caum": Architecture("models.rankers.caum:Caum", CaumSettings),
+    "recent": Architecture("models.rankers.recent:Recent", InteractionSettings),
+    "fim": Architecture("models.rankers.recent:Recent", FimSettings),
+}
+
+
+def ranker_path(architecture: str) -> str:
+    """`module:Class` for a built-in name; a user's own `module:Class` as it is."""
+    return BUILT_IN[architecture].ranker if architecture in BUILT_IN else architecture
+
+
+def ranker_class(architecture: str) -> Any:
+    """Imports TensorFlow."""
+    return pkgutil.resolve_name(ranker_path(architecture))
+
+
+def settings_class(architecture: str) -> type[RankerSettings]:
+    """Imports TensorFlow only for a user's own class."""
+    if architecture in BUILT_IN:
+        return BUILT_IN[architecture].settings
+    return ranker_class(architecture).settings_type

@@ -1,0 +1,104 @@
+"""The three steps that every model consists of."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import keras
+from keras import ops
+
+from models.encoded import Encoded, Tensor, take
+from models.layers.word_embedding import WordEmbedding
+from models.packing import pack, placeholder_features
+from models.settings import RankerSettings, Sizes
+
+
+class Scored(NamedTuple):
+    scores: Tensor  # [readers, candidates]
+    # How much each past click counts towards each score; 0 for padding. `explain` returns it.
+    click_weights: Tensor  # [readers, candidates, clicks]
+    # For TensorBoard and the report. NaN marks padding.
+    diagnostics: dict[str, Tensor] = {}
+
+
+class Batch(NamedTuple):
+    """Readers and their candidates, as rows of one table of distinct articles."""
+
+    articles: dict[str, Any]  # from `models.packing.pack`; row 0 is the placeholder
+    history: Tensor  # [readers, clicks], newest first, -1 for padding, never empty
+    users: Tensor  # [readers], 0 for an unknown user
+    candidates: Tensor  # [groups, candidates]; in training, a click and then its negatives
+    readers: Tensor  # [groups], whose candidates each group is
+
+
+class Course(Protocol):
+    """What the Trainer offers to a ranker that is being fitted."""
+
+    def descend(self, variables: Sequence[keras.Variable]) -> None:
+        """Run gradient descent on `variables`, and leave the ranker at its best epoch."""
+
+
+class Ranker(keras.Model):
+    """A news ranker. Training, validation and every signature call the same three steps.
+
+    A subclass names the article `features` that it reads and defines `encode_articles`,
+    `encode_reader` and `score`.
+    """
+
+    settings_type: ClassVar[type[RankerSettings]] = RankerSettings
+    # Any of `models.featuriser.FEATURES`, and "user" for the reader's id.
+    features: tuple[str, ...] = ("title",)
+
+    def __init__(self, settings: Any, sizes: Sizes, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.settings = settings
+        self.sizes = sizes
+        if "title" in self.features:
+            trained = settings.train_word_vectors
+            self.words = WordEmbedding(
+                sizes.words,
+                sizes.word_size,
+                dropout=settings.dropout,
+                train_vectors=not sizes.pretrained_words if trained is None else trained,
+            )
+
+    def encode_articles(self, articles: dict[str, Any], training: bool = False) -> Encoded:
+        """Tensors of shape `[articles, ...]`. The same for every reader, so they are cached."""
+        raise NotImplementedError
+
+    def encode_reader(
+        self, history: Encoded, mask: Tensor, users: Tensor, training: bool = False
+    ) -> Encoded:
+        """Tensors of shape `[readers, ...]`, from encoded clicks `[readers, clicks, ...]`.
+
+        Clicks come newest first, and there are at most 50. `mask` is false for padding.
+        """
+        raise NotImplementedError
+
+    def score(self, reader: Encoded, candidates: Encoded, training: bool = False) -> Scored:
+        """Score each of `[readers, candidates, ...]` on its own against its reader."""
+        raise NotImplementedError
+
+    def learn(self, course: Course) -> None:
+        """Fit the weights. Override this for anything but one run of gradient descent."""
+        course.descend(self.trainable_variables)
+
+    def call(self, batch: Batch, training: bool = False) -> Scored:
+        articles = self.encode_articles(batch.articles, training)
+        history = take(articles, ops.maximum(batch.history, 0))
+        readers = self.encode_reader(history, batch.history >= 0, batch.users, training)
+        return self.score(take(readers, batch.readers), take(articles, batch.candidates), training)
+
+    def build(self, input_shape: Any = None) -> None:
+        """Create every weight, by scoring the placeholder article for a new reader."""
+        first = ops.zeros((1, 1), "int32")
+        articles = pack(placeholder_features(self.features))
+        self.call(Batch(articles, first, first[0], first, first[0]))
+
+    def get_config(self) -> dict[str, Any]:
+        return {"settings": self.settings.model_dump(), "sizes": self.sizes.model_dump()}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Ranker":
+        ranker = cls(cls.settings_type(**config["settings"]), Sizes(**config["sizes"]))
+        ranker.build()
+        return ranker

@@ -1,0 +1,1 @@
+"""The built-in rankers, one to a module."""

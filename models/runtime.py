@@ -1,0 +1,49 @@
+"""Process-wide set-up, which a command does once, before anything imports TensorFlow."""
+
+import ctypes
+import importlib
+import logging
+import os
+import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def start_tensorflow() -> None:
+    """Import TensorFlow quietly, set up for Keras 3 and TensorFlow Recommenders together."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    # Recommenders refuses to import without this. It changes only `tf.keras`, which we never use.
+    os.environ["TF_USE_LEGACY_KERAS"] = "1"
+    _keep_freed_memory()
+    with _native_stderr_closed():
+        importlib.import_module("tensorflow").config.list_physical_devices()
+    for name in ("tensorflow", "absl"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning big buffers to the kernel, only to fault them in again."""
+    if platform.libc_ver()[0] != "glibc":
+        return
+    trim_threshold, mmap_threshold, arena_max = -1, -3, -8
+    # Only the main arena can hold a buffer over 64 MiB, so every thread has to share it.
+    for option, value in ((trim_threshold, 2**30), (mmap_threshold, 2**28), (arena_max, 1)):
+        ctypes.CDLL(None).mallopt(option, value)
+
+
+@contextmanager
+def _native_stderr_closed() -> Iterator[None]:
+    """TensorFlow's libraries log as they load, before they read any logging setting."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

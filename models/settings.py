@@ -1,0 +1,50 @@
+"""What every setting and every ranker's settings have in common. Imports no TensorFlow."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+HISTORY_LENGTH = 50
+TITLE_LENGTH = 20
+ABSTRACT_LENGTH = 50
+ENTITY_COUNT = 5
+ENTITY_SIZE = 100
+
+# The columns of `news.tsv` that a ranker can read, by the names that requests use too.
+ARTICLE_COLUMNS = (
+    "id",
+    "category",
+    "subcategory",
+    "title",
+    "abstract",
+    "title_entities",
+    "abstract_entities",
+)
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Settings(BaseModel):
+    """A typed, immutable part of the configuration."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class RankerSettings(Settings):
+    """The keys that any entry under `models` may set. An architecture adds its own."""
+
+    loss: Literal["softmax", "bpr"] = "softmax"
+    dropout: Share = 0.2
+    # None trains random vectors and leaves pretrained ones as they are.
+    train_word_vectors: bool | None = None
+
+
+class Sizes(Settings):
+    """What a ranker has to know of the training data to shape its weights."""
+
+    words: int
+    word_size: int
+    categories: int
+    subcategories: int
+    users: int
+    pretrained_words: bool = False

@@ -1,0 +1,1 @@
+"""Commands, configuration, the graph of components and the artifact store."""

@@ -1,0 +1,1 @@
+"""Signatures and export, the client, and a stand-in for TF Serving."""

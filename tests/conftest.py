@@ -1,0 +1,3 @@
+from models.runtime import start_tensorflow
+
+start_tensorflow()
