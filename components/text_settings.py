@@ -1,0 +1,66 @@
+"""Where word vectors come from. Imports no TensorFlow."""
+
+import hashlib
+from pathlib import Path
+
+from pydantic import NonNegativeInt, PositiveInt
+
+from models.errors import InputError
+from models.settings import Settings
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+ALTERNATIVES = (
+    f"Set text.pretrained to a Hugging Face sentence encoder such as {DEFAULT_ENCODER}, to a folder"
+    " that holds a copy of one, to a GloVe text file, or to `none` for random vectors."
+)
+# What is read of a model on the hub, which often holds the same weights in several more formats.
+_ENCODER_FILES = ["*.json", "vocab.txt", "sentencepiece.bpe.model", "model*.safetensors"]
+
+
+class TextSettings(Settings):
+    # None stands for `none` on demo data and for the default encoder on a user's.
+    pretrained: str | None = None
+    # How many of the source's own commonest words join the words of train.
+    common_words: NonNegativeInt = 30_000
+    # Every other word shares one of this many random vectors.
+    buckets: PositiveInt = 20_000
+
+
+def pretrained_source(settings: TextSettings) -> Path | None:
+    """A GloVe file, an encoder's folder (downloaded if need be), or None for random vectors."""
+    name = settings.pretrained
+    if name is None or name.lower() == "none":
+        return None
+    path = Path(name).expanduser()
+    if name and path.exists():
+        return path
+    if name.count("/") != 1 or name[0] in "./~" or path.suffix in (".txt", ".vec", ".zip"):
+        raise InputError(f"text.pretrained: there is no file or folder {name!r}. {ALTERNATIVES}")
+    return _download(name)
+
+
+def pretrained_version(settings: TextSettings) -> str:
+    """A digest that changes whenever the vectors' source does."""
+    source = pretrained_source(settings)
+    if source is None:
+        return "none"
+    files = [source]
+    if source.is_dir():
+        files = sorted(file for pattern in _ENCODER_FILES for file in source.rglob(pattern))
+    version = hashlib.sha256()
+    for file in files:
+        with file.open("rb") as contents:
+            version.update(hashlib.file_digest(contents, "sha256").digest())
+    return version.hexdigest()
+
+
+def _download(name: str) -> Path:
+    import huggingface_hub  # Too slow to import for `--help`.
+
+    try:
+        return Path(huggingface_hub.snapshot_download(name, allow_patterns=_ENCODER_FILES))
+    except Exception as error:  # The hub and its HTTP client share no base class of errors.
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"text.pretrained: could not download {name} from Hugging Face: {cause}\n{ALTERNATIVES}"
+        ) from error

@@ -1,0 +1,34 @@
+"""How a model is trained. Imports no TensorFlow."""
+
+from typing import Literal
+
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, SerializeAsAny
+
+from models.settings import RankerSettings, Settings, Share
+
+
+class TrainSettings(Settings):
+    epochs: PositiveInt = 5
+    # Clicks to a step, over all devices together.
+    batch_size: PositiveInt = 100
+    learning_rate: PositiveFloat = 0.001
+    # Stop after this many epochs without a better validation AUC.
+    patience: PositiveInt = 2
+    negatives: PositiveInt = 4
+    # The share of all steps over which the learning rate rises from zero.
+    warmup: Share = 0.0
+    schedule: Literal["constant", "cosine"] = "constant"
+    weight_decay: NonNegativeFloat = 0.0
+    # Train on all labelled data for exactly `epochs`, with no validation.
+    refit: bool = False
+    mixed_precision: bool = False
+    xla: bool = False
+    checkpoint_seconds: NonNegativeFloat = 300.0
+
+
+class ModelSpec(Settings):
+    """All that the Trainer is told about one entry under `models`."""
+
+    architecture: str
+    settings: SerializeAsAny[RankerSettings]
+    train: TrainSettings = TrainSettings()

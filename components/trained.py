@@ -1,0 +1,83 @@
+"""The files that TextEmbedder and Trainer leave, and the ranker that they add up to."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from components.splits import Fitted, Split
+from models.architectures import ranker_class, settings_class
+from models.errors import InputError
+from models.featuriser import Vocabulary
+from models.ranker import Ranker
+from models.settings import RankerSettings
+
+FORMAT_VERSION = 1
+
+
+def save_words(out: Path, words: Sequence[str], vectors: np.ndarray, pretrained: bool) -> None:
+    (out / "words.json").write_text(json.dumps({"words": list(words), "pretrained": pretrained}))
+    np.savez(out / "vectors.npz", vectors=vectors)
+
+
+def load_vocabulary(
+    train: Path, transformed: Path, text: Path, with_validation: bool = True
+) -> Vocabulary:
+    """`with_validation` says whether the articles' click counts include the validation split's."""
+    fitted = Fitted(transformed)
+    listed = json.loads((text / "words.json").read_text())
+    with np.load(text / "vectors.npz") as stored:
+        vectors = stored["vectors"]
+    return Vocabulary(
+        words=listed["words"],
+        word_vectors=vectors,
+        pretrained=listed["pretrained"],
+        categories=fitted.categories,
+        subcategories=fitted.subcategories,
+        users=fitted.users,
+        clicks=fitted.clicks(with_validation),
+        entities=Split(train).entities(),
+    )
+
+
+def new_ranker(architecture: str, settings: RankerSettings, vocabulary: Vocabulary) -> Ranker:
+    """A built ranker with the vocabulary's word vectors, and otherwise untrained."""
+    ranker = ranker_class(architecture)(settings, vocabulary.sizes)
+    ranker.build()
+    if hasattr(ranker, "words"):
+        ranker.words.table.assign(vocabulary.word_vectors)
+    return ranker
+
+
+def own_variables(ranker: Ranker) -> list[keras.Variable]:
+    """All of a ranker's state, but for a frozen word table, which TextEmbedder already stores."""
+    table = ranker.words.table if hasattr(ranker, "words") else None
+    return [each for each in ranker.variables if each is not table or each.trainable]
+
+
+def save_ranker(ranker: Ranker, architecture: str, out: Path) -> None:
+    description = {
+        "format": FORMAT_VERSION,
+        "architecture": architecture,
+        "settings": ranker.settings.model_dump(mode="json"),
+    }
+    (out / "ranker.json").write_text(json.dumps(description, indent=2))
+    np.savez(out / "weights.npz", *(variable.numpy() for variable in own_variables(ranker)))
+
+
+def load_ranker(trained: Path, vocabulary: Vocabulary) -> Ranker:
+    description = json.loads((trained / "ranker.json").read_text())
+    if description["format"] != FORMAT_VERSION:
+        raise InputError(
+            f"{trained} holds weights in format {description['format']}, and this version of"
+            f" Newsstand reads format {FORMAT_VERSION}. Train the model again."
+        )
+    architecture = description["architecture"]
+    settings = settings_class(architecture)(**description["settings"])
+    ranker = new_ranker(architecture, settings, vocabulary)
+    with np.load(trained / "weights.npz") as stored:
+        for variable, values in zip(own_variables(ranker), stored.values(), strict=True):
+            variable.assign(values)
+    return ranker
