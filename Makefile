@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/installed
+
+.PHONY: run test lint bench requirements
+
+# Pass options as ARGS, for instance: make run ARGS="--models sfi"
+run: $(INSTALLED)
+	$(BIN)/python -m pipeline.run --runner=DirectRunner $(ARGS)
+
+test: $(INSTALLED)
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+# Needs uv. Keeps the pins that still fit; ARGS=--upgrade moves them.
+requirements:
+	uv pip compile pyproject.toml --extra dev --extra dask --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make requirements" --quiet -o requirements.txt $(ARGS)
+
+# The marker is written last, so an interrupted install is finished by the next command.
+$(INSTALLED): requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <= (3, 13) else \
+		"Newsstand needs Python 3.11, 3.12 or 3.13, and $(PYTHON) is %d.%d. Name another: make PYTHON=python3.12" \
+		% sys.version_info[:2])'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --disable-pip-version-check -r requirements.txt
+	touch $@

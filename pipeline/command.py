@@ -1,0 +1,43 @@
+"""How every command ends: exit code 0 when done, 2 for bad input, 1 for anything else."""
+
+import errno
+import os
+import re
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from models.errors import InputError
+
+CARRY_ON = "What was finished is kept: the same command carries on from there."
+
+
+def run_command(main: Callable[[], int | None]) -> NoReturn:
+    """Run `main` and exit, with its exit code if it returns one."""
+    try:
+        sys.exit(main())
+    except InputError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(f"\nInterrupted. {CARRY_ON}")
+    except Exception as error:
+        if not is_full_disk(error):
+            raise
+        sys.exit(
+            "Error: the disk is full. Free some space, for instance with "
+            f"`python -m pipeline.artifacts prune`. {CARRY_ON}"
+        )
+
+
+def is_full_disk(error: BaseException) -> bool:
+    # TensorFlow, Beam and Arrow each wrap the system's error in their own, but keep its words.
+    if any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)):
+        return True
+    cause = error.__cause__ or error.__context__
+    return cause is not None and is_full_disk(cause)
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelt out, so that quoted input cannot drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: ascii(match[0])[1:-1], text)
