@@ -23,8 +23,9 @@ bench: $(INSTALLED)
 
 # Needs uv. Keeps the pins that still fit; ARGS=--upgrade moves them.
 requirements:
-	uv pip compile pyproject.toml --extra dev --extra dask --universal --python-version 3.11 \
-		--no-annotate --custom-compile-command "make requirements" --quiet -o requirements.txt $(ARGS)
+	uv pip compile pyproject.toml --extra dev --extra dask --python-version 3.11 \
+		--python-platform x86_64-manylinux_2_28 --no-annotate --quiet \
+		--custom-compile-command "make requirements" -o requirements.txt $(ARGS)
 
 # The marker is written last, so an interrupted install is finished by the next command.
 $(INSTALLED): requirements.txt

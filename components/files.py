@@ -1,0 +1,49 @@
+"""Files that survive a crash, and a second command at the same time."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from components.progress import console
+from models.errors import InputError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a name to write to. Readers of `path` see the old file or the whole new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{path.name}.partial")
+    yield temporary
+    temporary.replace(path)
+
+
+def write_json(path: Path, contents: Any) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(json.dumps(contents, indent=2) + "\n")
+
+
+def check_format(path: Path, found: object, supported: int) -> None:
+    if found != supported:
+        raise InputError(
+            f"{path} has format {found}, and this version of Newsstand reads format {supported}. "
+            "Use the version that wrote it, or another root."
+        )
+
+
+@contextmanager
+def locked(path: Path, holder: str) -> Iterator[None]:
+    """Waits for `holder` if need be. The system frees the lock of a process that is killed."""
+    lock = FileLock(path)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        console.print(f"Waiting for {holder} to finish ...")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

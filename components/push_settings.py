@@ -1,0 +1,10 @@
+"""When a newly trained model replaces the one being served."""
+
+from models.settings import Settings, Share
+
+
+class PushSettings(Settings):
+    # How far its validation AUC may fall below the served version's.
+    tolerance: Share = 0.005
+    # Publish it even if it is worse, or was rolled back.
+    force: bool = False
