@@ -2,12 +2,12 @@
 
 import errno
 import os
-import re
 import sys
 from collections.abc import Callable
 from typing import NoReturn
 
 from models.errors import InputError
+from serving.terminal import printable
 
 CARRY_ON = "What was finished is kept: the same command carries on from there."
 
@@ -36,8 +36,3 @@ def is_full_disk(error: BaseException) -> bool:
         return True
     cause = error.__cause__ or error.__context__
     return cause is not None and is_full_disk(cause)
-
-
-def printable(text: str) -> str:
-    """`text` with control characters spelt out, so that quoted input cannot drive the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: ascii(match[0])[1:-1], text)

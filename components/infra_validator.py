@@ -1,0 +1,36 @@
+"""InfraValidator: an export has to load and answer the way that TF Serving will ask it to."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from serving.session import DEFAULT_SIGNATURE, Session, warmup_requests
+
+
+class UnservableError(RuntimeError):
+    """An export that loads, but must not be put in front of readers."""
+
+
+def infra_validator(*, export: Path, out: Path) -> None:
+    signatures = check_answers(export / "model")
+    (out / "signatures.json").write_text(json.dumps(signatures))
+
+
+def check_answers(saved_model: Path) -> list[str]:
+    """Send the export's own warm-up requests. Returns the signatures, which have all answered."""
+    answered = set()
+    with Session(saved_model) as session:
+        for request in warmup_requests(saved_model):
+            signature = request.model_spec.signature_name or DEFAULT_SIGNATURE
+            outputs = session.replay(request)
+            if errors := [error.decode() for error in outputs["error"] if error]:
+                raise UnservableError(f"{saved_model}: {signature} answered: {errors[0]}")
+            if not np.isfinite(outputs["scores"]).all():
+                raise UnservableError(
+                    f"{saved_model}: {signature} gave scores that are not finite."
+                )
+            answered.add(signature)
+        if silent := {DEFAULT_SIGNATURE, *session.signatures} - answered:
+            raise UnservableError(f"{saved_model}: no warm-up request for {sorted(silent)}.")
+    return sorted(answered)

@@ -1,0 +1,23 @@
+"""The figure that the decision to publish rests on."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from components.metrics import impression_metrics, summarise
+from components.splits import Split
+from serving.saved_model import Export
+
+
+def validation_auc(saved_model: Path, articles: pd.DataFrame, validation: Split) -> float:
+    """The model is given `articles` first, since an older one may never have seen them."""
+    export = Export(saved_model)
+    export.stock(articles)
+    metrics = []
+    for shard in validation.impressions():
+        scores = export.score(*(list(shard[name]) for name in ("user", "history", "candidates")))
+        labels = np.array(list("".join(shard["labels"])), np.int8)
+        counts = shard["labels"].str.len().to_numpy()
+        metrics.append(impression_metrics(np.concatenate(scores), labels, counts))
+    return summarise(pd.concat(metrics))["auc"]

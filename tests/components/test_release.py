@@ -1,0 +1,253 @@
+"""The rules of publishing, on toy exports: a file of weights and a file of articles."""
+
+import json
+import shutil
+import time
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+from components.catalog import is_current
+from components.push_settings import PushSettings
+from components.pusher import pusher
+from components.release import changes
+from components.release.shelf import Shelf
+from components.release.versions import KEPT_VERSIONS
+from models.errors import InputError
+from models.settings import ARTICLE_COLUMNS
+from pipeline.release import show_status
+from serving.settings import ServingSettings
+
+HOUR = 3600
+# Each article's hours before the end of the logs.
+LOGS = {"old": 100, "recent": 40, "last": 0, "history": None}
+
+
+def news(**titles):
+    frame = pd.DataFrame({"id": list(titles), "title": list(titles.values())}, dtype=str)
+    return frame.assign(**dict.fromkeys(set(ARTICLE_COLUMNS) - set(frame), ""))[[*ARTICLE_COLUMNS]]
+
+
+def write_articles(folder, articles):
+    entries = {row.id: [row.title, row.current] for row in articles.itertuples()}
+    (folder / "articles").write_text(json.dumps(entries))
+
+
+def restock(source, catalog, folder):
+    shutil.copytree(source, folder)
+    write_articles(folder, catalog.served)
+
+
+class Root:
+    def __init__(self, folder, monkeypatch):
+        self.folder, self.shelf, self.patch = folder, Shelf(folder), monkeypatch.setattr
+        validation = SimpleNamespace(summary=SimpleNamespace(impressions=9))
+        self.patch("components.pusher.Fitted", lambda _: SimpleNamespace(validation=validation))
+        self.patch("components.release.shelf._restock", restock)
+        self.patch(
+            "components.release.comparison.validation_auc",
+            lambda model, *_: float((model / "weights").read_text()),
+        )
+
+    def train(self, auc, model="a", logs=LOGS, demo=False, **settings):
+        age = pd.Series([logs[id_] for id_ in sorted(logs)], dtype="Int64") * HOUR
+        articles = news(**{id_: id_ for id_ in sorted(logs)})
+        articles = articles.assign(age=age, current=is_current(age, 48))
+        self.patch("components.pusher.catalog_of", lambda *_: articles)
+        export = self.folder / "exports" / f"{auc}-{'-'.join(logs)}"
+        (export / "model").mkdir(parents=True, exist_ok=True)
+        (export / "model/weights").write_text(str(auc))
+        write_articles(export / "model", articles)
+        pusher(
+            name=model,
+            export=export,
+            trained=self.folder / str(auc),
+            transformed=self.folder,
+            splits=[],
+            demo=demo,
+            serving=ServingSettings(current_hours=48),
+            settings=PushSettings(**settings),
+            root=self.folder,
+        )
+        self.shelf.catch_up(self.shelf.catalog())
+        shutil.rmtree(export)
+
+    def numbers(self, model="a"):
+        return sorted(int(folder.name) for folder in self.folder.glob(f"serving/{model}/[0-9]*"))
+
+    def read(self, file, model="a"):
+        """What a server would load."""
+        folder = self.folder / "serving" / model / str(self.numbers(model)[-1])
+        return json.loads((folder / file).read_text())
+
+    def current(self):
+        return {id_ for id_, (_, current) in self.read("articles").items() if current}
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    root = Root(tmp_path, monkeypatch)
+    root.train(0.6)
+    return root
+
+
+def test_a_worse_model_is_held_back_with_its_reason_until_forced(root, capsys):
+    root.train(0.6)
+    root.train(0.5, logs={"other": 0})
+    assert (root.numbers(), root.current()) == ([1], {"recent", "last"})
+    capsys.readouterr()
+    show_status(root.shelf, None)
+    assert "0.5000 against 0.6000" in capsys.readouterr().out
+    root.train(0.598)
+    assert root.read("weights") == 0.598
+    assert root.shelf.held_back("a") is None
+    root.train(0.5, force=True)
+    assert (root.numbers(), root.read("weights")) == ([1, 2, 3], 0.5)
+
+
+def test_a_refresh_publishes_only_a_change_and_outlives_later_training(root):
+    changes.refresh(root.shelf, news(last="last"))
+    assert root.numbers() == [1]
+    for _ in range(2):
+        changes.refresh(root.shelf, news(today="Today", old="Corrected"))
+    assert (root.numbers(), root.current()) == ([1, 2], {"recent", "last", "today"})
+    root.train(0.7, logs={"old": 90, "newer": 0})
+    assert root.read("articles") == {
+        "last": ["last", True],
+        "newer": ["newer", True],
+        "old": ["Corrected", False],
+        "today": ["Today", True],
+    }
+
+
+def test_articles_age_out_as_news_arrives_and_stay_as_history(root):
+    start = time.time()
+    for hours, id_, current in [(10, "x", {"last", "x"}), (50, "y", {"x", "y"})]:
+        root.patch("time.time", lambda hours=hours: start + hours * HOUR)
+        changes.refresh(root.shelf, news(**{id_: id_}))
+        assert root.current() == current
+    root.patch("time.time", lambda: start + 999 * HOUR)
+    changes.refresh(root.shelf, news(y="Only an edit"))
+    root.train(0.7)
+    assert root.current() == {"x", "y"}
+    assert set(root.read("articles")) == {*LOGS, "x", "y"}
+
+
+def test_a_withdrawal_reaches_every_model_and_holds_until_restored(root):
+    root.train(0.6, model="b")
+    changes.withdraw(root.shelf, ["last"], model="a")
+    assert "last" not in root.read("articles", "b")
+    for change in (
+        lambda: root.train(0.7),
+        lambda: changes.refresh(root.shelf, news(last="Again")),
+        lambda: changes.rollback(root.shelf),
+    ):
+        change()
+        assert "last" not in root.read("articles")
+    changes.restore(root.shelf, ["last"])
+    assert root.read("articles")["last"] == ["Again", True]
+
+
+def test_an_unknown_id_is_withdrawn_only_by_force(root):
+    with pytest.raises(InputError, match="has no soon"):
+        changes.withdraw(root.shelf, ["last", "soon"])
+    assert root.numbers() == [1]
+    changes.withdraw(root.shelf, ["soon"], force=True)
+    changes.refresh(root.shelf, news(soon="Soon"))
+    assert set(root.read("articles")) == set(LOGS)
+
+
+def test_a_refresh_of_one_model_reaches_the_others_with_the_next_change(root):
+    root.train(0.6, model="b")
+    changes.refresh(root.shelf, news(today="Today"), model="a")
+    show_status(root.shelf, None)
+    assert (root.numbers("a"), root.numbers("b")) == ([1, 2], [1])
+    changes.withdraw(root.shelf, ["old"])
+    assert root.read("articles", "b") == root.read("articles", "a")
+
+
+def test_rollback_survives_pruning_and_a_rerun(root):
+    root.train(0.7)
+    root.train(0.8)
+    for day in range(6):
+        changes.refresh(root.shelf, news(**{f"day{day}": "News"}))
+    assert root.numbers() == [1, 2, *range(10 - KEPT_VERSIONS, 10)]
+    for weights in (0.7, 0.6):
+        changes.rollback(root.shelf, "a")
+        assert root.read("weights") == weights
+        assert "day5" in root.read("articles")
+    with pytest.raises(InputError, match="no earlier weights"):
+        changes.rollback(root.shelf)
+    root.train(0.8)
+    assert (root.numbers()[-1], root.read("weights")) == (11, 0.6)
+    root.train(0.8, force=True)
+    assert root.read("weights") == 0.8
+
+
+def test_the_demo_and_a_users_data_never_mix(tmp_path, monkeypatch):
+    root = Root(tmp_path, monkeypatch)
+    root.train(0.9, logs={"last": 0, "demo": 0}, demo=True)
+    changes.refresh(root.shelf, news(trial="A trial"))
+    changes.withdraw(root.shelf, ["last"])
+    root.train(0.6)
+    for model in "ab":
+        root.train(0.99, model, logs={"demo": 0}, demo=True, force=True)
+    assert (root.read("weights"), set(root.read("articles"))) == (0.6, set(LOGS))
+    assert root.numbers("b") == []
+    with pytest.raises(InputError, match="no earlier weights"):
+        changes.rollback(root.shelf)
+
+
+def test_what_a_crash_left_unpublished_is_published_by_the_next_command(root):
+    root.train(0.6, model="b")
+
+    def crash_on_a(source, catalog, folder):
+        restock(source, catalog, folder)
+        if folder.parent.name == "a":
+            raise OSError("crash")
+
+    root.patch("components.release.shelf._restock", crash_on_a)
+    with pytest.raises(OSError, match="crash"):
+        changes.withdraw(root.shelf, ["last"])
+    assert (root.numbers("a"), root.numbers("b")) == ([1], [1, 2])
+    (root.folder / "serving/a/.publishing").mkdir()  # As SIGKILL leaves it.
+    root.patch("components.release.shelf._restock", restock)
+    show_status(root.shelf, "b")
+    assert "last" not in root.read("articles")
+    assert {path.name for path in root.folder.glob("serving/a/*")} == {"1", "2"}
+
+
+def test_changes_made_during_the_comparison_are_kept(root):
+    root.train(0.7)
+
+    def meanwhile(change):
+        pending = [change]
+
+        def auc(*_):
+            while pending:
+                pending.pop()()
+            return 0.5
+
+        root.patch("components.release.comparison.validation_auc", auc)
+
+    meanwhile(lambda: changes.withdraw(root.shelf, ["last"]))
+    root.train(0.8)
+    assert (root.read("weights"), root.current()) == (0.8, {"recent"})
+    meanwhile(lambda: changes.rollback(root.shelf))
+    root.train(0.9)
+    assert root.read("weights") == 0.7
+
+
+def test_a_version_goes_above_a_broken_folder(root):
+    (root.folder / "serving/a/7").mkdir()
+    changes.withdraw(root.shelf, ["old"])
+    assert (root.numbers(), root.read("weights")) == ([1, 7, 8], 0.6)
+
+
+def test_a_wrong_root_or_model_is_named(root, tmp_path):
+    with pytest.raises(InputError, match="Nothing is served"):
+        changes.rollback(Shelf(tmp_path / "absent"))
+    assert not (tmp_path / "absent").exists()
+    with pytest.raises(InputError, match="b is not served .* These are: a"):
+        changes.rollback(root.shelf, "b")

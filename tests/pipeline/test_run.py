@@ -1,0 +1,178 @@
+"""The whole pipeline, on the one small run that the session shares."""
+
+import json
+import re
+import shutil
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from components.data_settings import BeamOptions
+from components.infra_validator import UnservableError, check_answers
+from components.mind import read_behaviors
+from components.release.comparison import validation_auc
+from components.release.shelf import Shelf
+from components.splits import Fitted
+from models.errors import InputError
+from pipeline.config import load_config
+from pipeline.graph import Graph
+from pipeline.job import run_job
+from pipeline.store import Store
+from serving.session import WARMUP_FILE, Session
+from tests.commands import run
+
+
+def only(paths):
+    [path] = paths
+    return path
+
+
+def steps(output, outcome):
+    return set(re.findall(rf"^ *{outcome}  (.*?)(?: \(.* s\))?$", output, re.MULTILINE))
+
+
+def files(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+@pytest.fixture
+def copy(finished_run, tmp_path, monkeypatch):
+    """The run's root, moved to another folder, which is now the current one."""
+    shutil.copytree(finished_run.folder, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / finished_run.root.name
+
+
+def test_a_run_leaves_its_results_and_prints_only_its_own_lines(finished_run):
+    root, output = finished_run.root, finished_run.output
+    metrics = json.loads((root / "results/metrics.json").read_text())
+    assert list(metrics) == ["sfi", "popularity"]
+    assert metrics["sfi"]["train"]["clicks_per_second"] > 0
+    assert re.search(rf"sfi +{metrics['sfi']['dev']['auc']:.4f}", output.stdout)
+    assert output.stderr == ""
+    assert (root / "results/report.html").exists()
+    assert (root / "results/sfi/test/prediction.zip").exists()
+    assert list(root.glob("tensorboard/sfi/seed-0/events.*"))
+    assert list(root.glob("serving/*/*")) == [root / "serving/sfi/1"]
+    assert len(list(root.glob("artifacts/exporter/*"))) == 1
+
+
+def test_the_served_models_ranks_are_those_of_the_submission(finished_run):
+    root = finished_run.root
+    dev = pd.concat(read_behaviors(only(root.glob("artifacts/generate/*/dev/behaviors.tsv"))))
+    with Session(root / "serving/sfi/1") as session:
+        inputs = {name: list(dev[name]) for name in ("user", "history", "candidates")}
+        answer = session.call("serving_default", **inputs)
+    with zipfile.ZipFile(root / "results/sfi/dev/prediction.zip") as archive:
+        lines = [line.split() for line in archive.read("prediction.txt").decode().splitlines()]
+    assert [id_ for id_, _ in lines] == list(dev["id"])
+    for (_, ranks), scores, count in zip(lines, answer["scores"], answer["count"], strict=True):
+        best_first = scores[:count][np.argsort(json.loads(ranks))]
+        assert np.diff(best_first).max() < 1e-5
+        assert best_first[0] > best_first[-1]
+
+
+def test_a_second_run_reuses_every_step_without_tensorflow_or_beam(finished_run, copy):
+    output = run(copy.parent, "-X", "importtime", "-m", "pipeline.run")
+    assert steps(output.stdout, "done") == set()
+    # The floor's export was not kept, and is not needed.
+    done = steps(finished_run.output.stdout, "done")
+    assert steps(output.stdout, "reused") == done - {"Exporter popularity"}
+    assert not {"tensorflow", "apache_beam"} & set(re.findall(r"\| +(\w+)", output.stderr))
+    for folder in ("results", "serving", "tensorboard"):
+        assert files(copy / folder) == files(finished_run.root / folder)
+
+
+def test_only_what_a_change_touches_is_redone(copy, capsys):
+    logs = shutil.copytree(only(copy.glob("artifacts/generate/*")), copy.parent / "logs")
+    own = ["text.pretrained=none", "data.train=logs/train", "data.dev=logs/dev"]
+
+    def plan(*overrides):
+        capsys.readouterr()
+        graph = Graph(load_config(overrides=[*own, *overrides]), BeamOptions(), Store(copy))
+        trainer = graph.store.place(graph.trainer(graph.prepare(), "sfi", 0))
+        return trainer, steps(capsys.readouterr().out, "done")
+
+    first, _ = plan()
+    refitted, _ = plan("train.refit=true")
+    other, redone = plan("train.learning_rate=0.5")
+    assert (other != first, redone) == (True, set())
+    behaviors = logs / "dev/behaviors.tsv"
+    behaviors.write_text(behaviors.read_text().partition("\n")[2])
+    assert plan() == (first, {"ExampleGen dev", "StatisticsGen"})
+    assert plan("train.refit=true")[0] != refitted
+
+
+def test_bad_input_in_any_split_stops_the_run_before_training(copy):
+    logs = shutil.copytree(only(copy.glob("artifacts/generate/*")), copy.parent / "logs")
+    (logs / "test/behaviors.tsv").write_text("1\tU1\n")
+    overrides = ["root=new", "text.pretrained=none", "data.train=logs/train", "data.test=logs/test"]
+    with pytest.raises(InputError, match="behaviors.tsv, line 1"):
+        run_job(load_config(overrides=overrides), BeamOptions())
+    assert {path.parent.name for path in copy.parent.glob("new/artifacts/*/*")} == {"example_gen"}
+
+
+def test_one_models_failure_keeps_the_others_results(copy, monkeypatch):
+    (copy.parent / "broken_ranker.py").write_text(
+        "from models.ranker import Ranker\nclass Broken(Ranker):\n    pass\n"
+    )
+    monkeypatch.syspath_prepend(copy.parent)
+    config = load_config(None, ["models.mine.architecture=broken_ranker:Broken"], ["mine", "sfi"])
+    failures = run_job(config, BeamOptions())
+    assert (failures.exit_code, list(failures.messages)) == (1, ["mine"])
+    metrics = json.loads((copy / "results/metrics.json").read_text())
+    assert "NotImplementedError" in metrics["mine"]["failed"]
+    assert "auc" in metrics["sfi"]["dev"]
+
+
+def test_an_experiment_serves_nothing_keeps_no_export_and_is_still_reused(copy, capsys):
+    overrides = ["root=experiment", "publish=false"]
+    config = load_config(overrides=overrides, models=["popularity"])
+    assert run_job(config, BeamOptions()).exit_code == 0
+    root = config.settings.root
+    assert {path.name for path in root.iterdir()} == {"artifacts", "results", "tensorboard"}
+    assert not [*root.glob("artifacts/exporter/*"), *root.glob("artifacts/retriever")]
+    capsys.readouterr()
+    run_job(config, BeamOptions())
+    assert steps(capsys.readouterr().out, "done") == set()
+
+
+def test_a_folder_of_results_that_no_run_wrote_is_left_alone(tmp_path):
+    (tmp_path / "results").mkdir()
+    (tmp_path / "results/thesis.tex").touch()
+    with pytest.raises(InputError, match="which no run wrote"):
+        run_job(load_config(overrides=[f"root={tmp_path}"]), BeamOptions())
+
+
+def test_the_pushers_auc_is_the_trainers_validation_auc(finished_run):
+    root = finished_run.root
+    version = Shelf(root).served()["sfi"]
+    trained = root / "artifacts/trainer" / version.release.weights.training
+    [epoch] = json.loads((trained / "training.json").read_text())["epochs"]
+    validation = Fitted(only(root.glob("artifacts/transform/*"))).validation
+    auc = validation_auc(version.folder, Shelf(root).catalog().served, validation)
+    assert auc == pytest.approx(epoch["auc"], abs=1e-6)
+
+
+def test_an_export_with_a_signature_that_was_not_tried_is_refused(copy):
+    (copy / "serving/sfi/1" / WARMUP_FILE).unlink()
+    with pytest.raises(UnservableError, match="no warm-up request for .*recommend"):
+        check_answers(copy / "serving/sfi/1")
+
+
+def test_the_release_commands_change_what_is_served_without_any_artifact(copy):
+    shutil.rmtree(copy / "artifacts")
+    gone, kept = Shelf(copy).catalog().served.query("current")["id"][:2]
+    (copy.parent / "today.tsv").write_text("fresh\tnews\tworld\tA brand new headline\t\t\t[]\t[]\n")
+    refresh = run(copy.parent, "-m", "pipeline.release", "refresh", "--news", "today.tsv")
+    assert ("Encoded 1 of" in refresh.stdout, refresh.stderr) == (True, "")
+    run(copy.parent, "-m", "pipeline.release", "withdraw", gone, "--root", copy, "--model", "sfi")
+    assert "sfi: version 3" in run(copy.parent, "-m", "pipeline.release", "status").stdout
+    with Session(copy / "serving/sfi/3") as session:
+        reader = {"user": [""], "history": [""]}
+        ranked = session.call("serving_default", **reader, candidates=[f"fresh {gone} {kept}"])
+        shortlist = session.call("recommend", **reader, category=[""])["shortlist"][0].decode()
+    assert ranked["known"].tolist() == [[True, False, True]]
+    assert {"fresh", gone, kept} & set(shortlist.split()) == {"fresh", kept}
