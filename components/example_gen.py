@@ -1,0 +1,94 @@
+"""ExampleGen: one split, from MIND's files to checked TFRecords and a table of its articles."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from components.beam import combine_shards
+from components.data_settings import BeamOptions
+from components.impressions import listed_ids
+from components.mind import read_entities, read_news
+from components.mind.behaviors import open_behaviors, parse_behaviors
+from components.mind.lines import Block
+from components.mind.source import BEHAVIORS, ENTITIES, SourceFile, split_files
+from components.records import write_shard
+from components.splits import Split, Summary
+from models.settings import ENTITY_SIZE
+
+_TOTALS = {"first_shown": "min", "last_shown": "max", "impressions": "sum", "clicks": "sum"}
+
+
+@dataclass(frozen=True)
+class _ByteRange:
+    """One shard's lines, for a worker to read: `block` comes without its data."""
+
+    number: int
+    path: Path
+    size: int
+    block: Block
+
+    def read(self) -> Block:
+        with self.path.open("rb") as file:
+            file.seek(self.block.offset)
+            return replace(self.block, data=file.read(self.size))
+
+
+def example_gen(*, source: Path, beam: BeamOptions, out: Path) -> None:
+    """Turn a MIND folder or zip into a `Split`, with the impressions in the file's order."""
+    files, split = split_files(source), Split(out)
+    articles = read_news(source)
+    articles.to_parquet(split.articles_file)
+    entities = read_entities(source) if ENTITIES in files else {}
+    vectors = np.array(list(entities.values()), np.float32).reshape(-1, ENTITY_SIZE)
+    np.savez(split.entities_file, ids=np.array(list(entities), str), vectors=vectors)
+
+    labelled, blocks = open_behaviors(files[BEHAVIORS], split.article_ids())
+    unzipped = split.folder / BEHAVIORS
+    shown = combine_shards(
+        partial(_convert, labelled=labelled, split=split),
+        _total_by_article,
+        list(_byte_ranges(files[BEHAVIORS], blocks, unzipped)),
+        beam=beam,
+        out=out,
+        description="Reading impressions",
+    )
+    unzipped.unlink(missing_ok=True)
+
+    times = shown.set_index("id")[["first_shown", "last_shown"]].astype("Int64")
+    articles.join(times, on="id").to_parquet(split.articles_file)
+    totals = {name: int(total) for name, total in shown.agg(_TOTALS).items()}
+    first, last, impressions, clicks = totals.values()
+    split.write_summary(Summary(impressions, clicks, labelled, first, last))
+
+
+def _byte_ranges(file: SourceFile, blocks: Iterable[Block], unzipped: Path) -> Iterator[_ByteRange]:
+    path = file.path.absolute()
+    for number, block in enumerate(blocks):
+        offset = block.offset
+        if file.member:
+            # Workers cannot seek in a zip.
+            with (path := unzipped).open("ab") as copy:
+                offset = copy.tell()
+                copy.write(block.data)
+        yield _ByteRange(number, path, len(block.data), replace(block, offset=offset, data=b""))
+
+
+def _convert(lines: _ByteRange, labelled: bool, split: Split) -> pd.DataFrame:
+    """Write one shard, and return `_TOTALS` by article; an impression counts for its first."""
+    impressions = parse_behaviors(lines.read(), labelled, split.article_ids())
+    write_shard(split.shard(lines.number), impressions)
+    ids, rows = listed_ids(impressions["candidates"])
+    times = impressions["time"].to_numpy()[rows]
+    is_first = np.diff(rows, prepend=-1)
+    clicks = impressions["labels"].str.count("1").to_numpy()[rows] * is_first
+    shown = pa.table([ids, times, times, is_first, clicks], names=["id", *_TOTALS])
+    return _total_by_article(shown.to_pandas())
+
+
+def _total_by_article(shown: pd.DataFrame) -> pd.DataFrame:
+    return shown.groupby("id", as_index=False).agg(_TOTALS)

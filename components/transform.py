@@ -1,0 +1,119 @@
+"""Transform: cuts validation from the end of train, mixes the rest, and counts what is in it."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from components.beam import combine_shards, total_counts
+from components.data_settings import BeamOptions
+from components.impressions import clicked_ids, count_values, has_both_labels
+from components.records import SHARD_SIZE, read_shard, write_shard
+from components.splits import Fitted, Split, Summary
+from components.words import article_batches, words_in
+from models.errors import InputError
+
+MAX_VALIDATION = 20_000
+# A worker holds this many shards, from evenly spaced parts of the log, and shuffles them together.
+_MIXED_SHARDS = 16
+# Where an impression stands in time. Its place in the file settles ties.
+_ORDER = ["time", "shard", "row"]
+
+
+def transform(*, train: Path, validation_share: float, beam: BeamOptions, out: Path) -> None:
+    """Write a `Fitted`, given ExampleGen's folder for the training split."""
+    split, fitted = Split(train), Fitted(out)
+    run = partial(combine_shards, beam=beam, out=out)
+    shards = list(enumerate(split.shards))
+    latest = run(_usable, _latest, shards, description="Finding the end of train")
+    start = _validation_start(latest, validation_share)
+
+    fitted.fit.folder.mkdir()
+    fitted.validation.folder.mkdir()
+    group_count = -(-len(shards) // _MIXED_SHARDS)
+    groups = [shards[first::group_count] for first in range(group_count)]
+    divide = partial(_divide, validation_start=start, fitted=fitted)
+    in_logs = run(divide, total_counts, groups, description="Mixing impressions")
+    for part in (fitted.fit, fitted.validation):
+        part.write_summary(_summary(part.folder.name, in_logs))
+
+    batches = article_batches(len(split.article_ids()))
+    in_text = run(partial(_count_text, split), total_counts, batches, description="Counting words")
+    counts = pd.concat([in_logs[~in_logs["kind"].str.endswith(" time")], in_text])
+    counts = counts[counts["value"] != ""]
+    counts = counts.sort_values(["kind", "count", "value"], ascending=[True, False, True])
+    counts.to_parquet(fitted.counts_file, index=False)
+
+
+def _read(numbered: tuple[int, Path]) -> pd.DataFrame:
+    number, path = numbered
+    return read_shard(path).reset_index(names="row").assign(shard=number)
+
+
+def _usable(numbered: tuple[int, Path]) -> pd.DataFrame:
+    impressions = _read(numbered)
+    return impressions.loc[has_both_labels(impressions), _ORDER].assign(stands_for=1)
+
+
+def _latest(usable: pd.DataFrame) -> pd.DataFrame:
+    """The newest rows, and one before them that stands for all the older ones."""
+    kept = usable.sort_values(_ORDER).tail(MAX_VALIDATION + 1).reset_index(drop=True)
+    if len(kept):
+        kept.loc[0, "stands_for"] = usable["stands_for"].sum() - kept["stands_for"][1:].sum()
+    return kept
+
+
+def _validation_start(latest: pd.DataFrame, share: float) -> tuple[int, ...]:
+    usable = int(latest["stands_for"].sum())
+    if usable < 2:
+        raise InputError(
+            "Training needs at least 2 impressions with both a click (-1) and a candidate that was "
+            f"passed over (-0), and the behaviors.tsv of data.train has {usable}. Use a larger, "
+            "labelled split."
+        )
+    size = min(max(round(share * usable), 1), usable - 1, MAX_VALIDATION)
+    return tuple(latest[_ORDER].iloc[-size].tolist())
+
+
+def _divide(
+    group: list[tuple[int, Path]], validation_start: tuple[int, ...], fitted: Fitted
+) -> pd.DataFrame:
+    """Write a group's share of `fit` and `validation`, and count its users, clicks and times."""
+    impressions = pd.concat(map(_read, group), ignore_index=True)
+    impressions = impressions.sample(frac=1, random_state=group[0][0])
+    is_late = [place >= validation_start for place in impressions[_ORDER].itertuples(index=False)]
+    held_out = has_both_labels(impressions) & np.array(is_late)
+    counts = [
+        count_values("user", impressions["user"][~held_out]),
+        count_values("train click", clicked_ids(impressions)),
+    ]
+    for part, rows in (
+        (fitted.fit, impressions[~held_out]),
+        (fitted.validation, impressions[held_out]),
+    ):
+        # No part has more shards than the group, so the group's numbers are free for it to use.
+        for (number, _), first in zip(group, range(0, len(rows), SHARD_SIZE), strict=False):
+            write_shard(part.shard(number), rows[first : first + SHARD_SIZE])
+        counts.append(count_values(f"{part.folder.name} click", clicked_ids(rows)))
+        counts.append(count_values(f"{part.folder.name} time", rows["time"]))
+    return pd.concat(counts)
+
+
+def _summary(part: str, counts: pd.DataFrame) -> Summary:
+    times, clicks = (counts[counts["kind"] == f"{part} {kind}"] for kind in ("time", "click"))
+    seconds = times["value"].astype(np.int64)
+    return Summary(
+        impressions=int(times["count"].sum()),
+        clicks=int(clicks["count"].sum()),
+        labelled=True,
+        first_time=int(seconds.min()),
+        last_time=int(seconds.max()),
+    )
+
+
+def _count_text(split: Split, batch: slice) -> pd.DataFrame:
+    articles = split.articles(["category", "subcategory", "title", "abstract"])[batch]
+    words, _ = words_in(articles["title"] + " " + articles["abstract"])
+    labels = [count_values(name, articles[name]) for name in ("category", "subcategory")]
+    return pd.concat([count_values("word", words), *labels])

@@ -1,0 +1,53 @@
+"""Writes invented `train`, `dev` and `test` splits in MIND's format."""
+
+import argparse
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from components.data_settings import DemoSettings
+from components.progress import console
+from models.errors import InputError
+from pipeline.command import run_command
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m pipeline.demo_data", description=__doc__)
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
+    for name, field in DemoSettings.model_fields.items():
+        text = f"{field.description} (default: {field.default})".replace("%", "%%")
+        parser.add_argument(_flag(name), type=int, default=field.default, metavar="N", help=text)
+    arguments = vars(parser.parse_args())
+    out = arguments.pop("out")
+    try:
+        settings = DemoSettings(**arguments)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = "".join(f"{_flag(str(name))}: " for name in problem["loc"])
+        raise InputError(f"{where}{problem['msg'].removeprefix('Value error, ')}.") from None
+    _check_free(out)
+
+    from components.demo import generate
+
+    best_auc = generate(out, settings)
+    console.print(f"Wrote train, dev and test to {out}.")
+    console.print(f"The true click propensities reach an AUC of {best_auc:.4f} on dev.")
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _check_free(out: Path) -> None:
+    """Somebody's real logs may be there."""
+    for split in ("train", "dev", "test"):
+        if (out / split).exists():
+            raise InputError(f"{out / split} exists already. Remove it, or choose another --out.")
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"{out} cannot be made: {error.strerror}. Choose another --out.") from None
+
+
+if __name__ == "__main__":
+    run_command(main)
