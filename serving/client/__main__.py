@@ -1,0 +1,122 @@
+"""Calls TF Serving, or its stand-in, over gRPC."""
+
+import argparse
+import importlib.util
+import json
+import os
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from models.errors import InputError
+from serving.client import Article, Client, Ranked, Recommendation, ServingError
+from serving.client.calls import DEFAULT_ADDRESS, DEFAULT_MODEL, DEFAULT_TIMEOUT
+from serving.client.display import table
+from serving.terminal import printable
+
+COMMANDS = {
+    "rank": "order candidates for a reader",
+    "explain": "the same, with the past clicks behind each score",
+    "recommend": "the best current articles that a reader has not read",
+}
+
+
+def main() -> None:
+    parser = _parser()
+    flags = parser.parse_args()
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    _skip_tensorflow()
+    try:
+        results = _call(flags)
+    except (InputError, ServingError) as error:
+        parser.exit(2 if isinstance(error, InputError) else 1, printable(str(error)) + "\n")
+    except KeyboardInterrupt:
+        parser.exit(130)
+    if flags.json:
+        print(json.dumps([asdict(result) for result in results], indent=2))
+    elif results:
+        print(table(results))
+    else:
+        print("Nothing to recommend: no current article is both unread and in the category.")
+    if results and all(result.score is None for result in results):
+        parser.exit(2, "The server knows none of these candidates. Use ids from news.tsv.\n")
+
+
+def _skip_tensorflow() -> None:
+    """Let TF Serving's protos import TensorFlow's without its start-up, which takes seconds."""
+    if spec := importlib.util.find_spec("tensorflow"):
+        sys.modules.setdefault("tensorflow", importlib.util.module_from_spec(spec))
+
+
+def _call(flags: argparse.Namespace) -> Sequence[Ranked | Recommendation]:
+    certificates = _read(flags.ca_file) if flags.ca_file else None
+    with Client(
+        flags.address, flags.model, timeout=flags.timeout, tls=flags.tls, certificates=certificates
+    ) as client:
+        history = _ids(flags.history)
+        if flags.command == "recommend":
+            return client.recommend(history, user=flags.user, category=flags.category)
+        candidates = _ids(flags.candidates)
+        articles = _read_articles(flags.articles) if getattr(flags, "articles", None) else []
+        candidates = candidates or [article.id for article in articles]
+        if not candidates:
+            raise InputError("There is nothing to score. Give --candidates, such as N7 N8.")
+        if flags.command == "explain":
+            return client.explain(history, candidates, user=flags.user)
+        return client.rank(history, candidates, user=flags.user, articles=articles)
+
+
+def _ids(arguments: list[str]) -> list[str]:
+    return re.findall(r"\S+", " ".join(arguments))
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _read_articles(path: Path) -> list[Article]:
+    reader = TypeAdapter(list[Article], config=ConfigDict(extra="forbid"))
+    try:
+        return reader.validate_json(_read(path))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = [f"article {at + 1}" if isinstance(at, int) else at for at in first["loc"]]
+        raise InputError(
+            f"{', '.join([str(path), *place])}: {first['msg']}. The file must be a JSON list "
+            'such as [{"id": "N9", "title": "Rain at last", "category": "weather"}].'
+        ) from error
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("python -m serving.client", description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, purpose in COMMANDS.items():
+        flag = commands.add_parser(name, help=purpose, description=purpose).add_argument
+        flag("--history", nargs="*", default=[], metavar="ID", help="past clicks, oldest first")
+        if name == "recommend":
+            flag("--category", default="", help="only articles of this category")
+        else:
+            flag("--candidates", nargs="+", default=[], metavar="ID", help="the articles to score")
+        if name == "rank":
+            flag("--articles", type=Path, metavar="FILE", help="fresh articles, as a JSON list")
+        flag("--user", default="", help="the reader's id, for models that use it")
+        flag("--model", default=DEFAULT_MODEL, help="its name on the server (default: %(default)s)")
+        flag("--address", default=DEFAULT_ADDRESS, help="HOST:PORT for gRPC (default: %(default)s)")
+        flag(
+            "--timeout", type=float, default=DEFAULT_TIMEOUT, help="seconds (default: %(default)g)"
+        )
+        flag("--tls", action="store_true", help="use TLS, and trust the public authorities")
+        flag("--ca-file", type=Path, metavar="PEM", help="use TLS, and trust these certificates")
+        flag("--json", action="store_true", help="print JSON")
+    return parser
+
+
+if __name__ == "__main__":
+    main()

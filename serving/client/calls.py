@@ -1,0 +1,130 @@
+"""The signatures as methods."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Self, TypeVar
+
+from serving.client.results import (
+    Article,
+    Click,
+    Explanation,
+    Ranked,
+    Recommendation,
+    RequestError,
+)
+
+DEFAULT_ADDRESS = "localhost:8500"
+DEFAULT_MODEL = "sfi"
+DEFAULT_TIMEOUT = 10.0
+
+Result = TypeVar("Result", bound=Ranked)
+
+
+class Client:
+    """Calls one model, for one reader at a time. Keep it, and share it between threads.
+
+        with Client("localhost:8500", "sfi") as client:
+            best = client.rank(history=["N1", "N2"], candidates=["N7", "N8"])[0]
+
+    A history is article ids, oldest first. `timeout` is each call's deadline in seconds. `tls`
+    trusts the public authorities; `certificates` (PEM) turns it on and trusts those instead.
+    A call that fails raises `ServingError`.
+    """
+
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        model: str = DEFAULT_MODEL,
+        *,
+        timeout: float = DEFAULT_TIMEOUT,
+        tls: bool = False,
+        certificates: bytes | None = None,
+    ) -> None:
+        if not 0 < timeout < math.inf:
+            raise RequestError(f"The timeout must be a positive number of seconds, not {timeout}.")
+        # Not at the top: TF Serving's protos import TensorFlow, which the command avoids.
+        from serving.client.connection import Connection
+
+        secure = tls or certificates is not None
+        self._connection = Connection(address, model, timeout, secure, certificates)
+
+    def rank(
+        self,
+        history: Sequence[str],
+        candidates: Sequence[str],
+        *,
+        user: str = "",
+        articles: Sequence[Article] = (),
+    ) -> list[Ranked]:
+        """The candidates, best first and unknown ones last.
+
+        `articles` may be among the candidates or the history, and count for this call only.
+        """
+        signature = "rank_with_articles" if articles else "serving_default"
+        inputs = {"user": user, "history": _joined(history), "candidates": _joined(candidates)}
+        row = self._connection.predict(signature, inputs, articles)
+        scores = _scores(row)
+        return _best_first([Ranked(*pair) for pair in zip(candidates, scores, strict=True)])
+
+    def explain(
+        self, history: Sequence[str], candidates: Sequence[str], *, user: str = ""
+    ) -> list[Explanation]:
+        """As `rank`, with the past clicks behind each score."""
+        inputs = {"user": user, "history": _joined(history), "candidates": _joined(candidates)}
+        row = self._connection.predict("explain", inputs)
+        explanations = [
+            Explanation(candidate, score, _text(row["titles"][place]), _clicks(row, place))
+            for place, (candidate, score) in enumerate(zip(candidates, _scores(row), strict=True))
+        ]
+        return _best_first(explanations)
+
+    def recommend(
+        self, history: Sequence[str], *, user: str = "", category: str = ""
+    ) -> list[Recommendation]:
+        """The best current articles that are not in `history`, best first."""
+        inputs = {"user": user, "history": _joined(history), "category": category}
+        row = self._connection.predict("recommend", inputs)
+        return [
+            Recommendation(_text(row["ids"][n]), _text(row["titles"][n]), float(row["scores"][n]))
+            for n in range(row["count"])
+        ]
+
+    def close(self) -> None:
+        self._connection.channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _joined(ids: Sequence[str]) -> str:
+    if isinstance(ids, str):
+        raise RequestError('Give ids as a list, such as ["N1", "N2"], not as one string.')
+    for article in ids:
+        if article.split() != [article]:
+            raise RequestError(f"{article!r} is not an id: ids are not empty and hold no spaces.")
+    return " ".join(ids)
+
+
+def _scores(row: dict[str, Any]) -> list[float | None]:
+    return [float(row["scores"][n]) if row["known"][n] else None for n in range(row["count"])]
+
+
+def _clicks(row: dict[str, Any], candidate: int) -> tuple[Click, ...]:
+    weights = row["weights"][candidate, : row["click_count"]].tolist()
+    clicks = [
+        Click(_text(row["click_ids"][n]), _text(row["click_titles"][n]), weight)
+        for n, weight in enumerate(weights)
+        if weight > 0
+    ]
+    return tuple(sorted(clicks, key=lambda click: -click.weight))
+
+
+def _best_first(results: list[Result]) -> list[Result]:
+    return sorted(results, key=lambda result: math.inf if result.score is None else -result.score)
+
+
+def _text(value: bytes) -> str:
+    return value.decode(errors="replace")

@@ -1,0 +1,83 @@
+"""One reader's Predict call, and what its failures mean."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+import grpc
+import numpy as np
+from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
+
+from serving.client.results import Article, RequestError, ServingError
+from serving.protocol import predict_request, read_tensor, serialize_articles
+from serving.settings import MAX_MESSAGE_BYTES
+
+CHANNEL_OPTIONS = (
+    # A reply is as wide as the widest request in its batch, so its size is not ours to limit.
+    ("grpc.max_receive_message_length", -1),
+    # Spread calls over all the replicas behind a name, and find a restarted one within a second.
+    ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    # Readers' histories must not go to whichever web proxy the environment names.
+    ("grpc.enable_http_proxy", 0),
+)
+
+
+class Connection:
+    def __init__(
+        self, address: str, model: str, timeout: float, tls: bool, certificates: bytes | None
+    ) -> None:
+        self.address, self.model, self.timeout, self.tls = address, model, timeout, tls
+        if tls:
+            credentials = grpc.ssl_channel_credentials(certificates)
+            self.channel = grpc.secure_channel(address, credentials, CHANNEL_OPTIONS)
+        else:
+            self.channel = grpc.insecure_channel(address, CHANNEL_OPTIONS)
+        self._stub = PredictionServiceStub(self.channel)
+
+    def predict(
+        self, signature: str, inputs: Mapping[str, str], articles: Sequence[Article] = ()
+    ) -> dict[str, np.ndarray]:
+        """This reader's row of each output, not yet trimmed."""
+        columns: dict[str, list[str | bytes]] = {name: [text] for name, text in inputs.items()}
+        try:
+            if articles:
+                columns["articles"] = [serialize_articles(map(asdict, articles))]
+            request = predict_request(self.model, signature, columns)
+        except UnicodeEncodeError as error:
+            raise RequestError(f"The request holds text that is not Unicode: {error}") from error
+        if request.ByteSize() > MAX_MESSAGE_BYTES:
+            raise RequestError(
+                f"The request has {request.ByteSize():,} bytes, over the limit of "
+                f"{MAX_MESSAGE_BYTES:,}. Send fewer or shorter articles."
+            )
+        try:
+            response = self._stub.Predict(request, timeout=self.timeout)
+        except grpc.RpcError as error:
+            raise self._explained(error.code(), error.details(), signature) from error
+        row = {name: read_tensor(tensor)[0] for name, tensor in response.outputs.items()}
+        if row["error"]:
+            raise RequestError(f"The server refused the request: {row['error'].decode()}")
+        return row
+
+    def _explained(self, code: grpc.StatusCode, details: str, signature: str) -> ServingError:
+        server = f"The server at {self.address}"
+        match code:
+            case grpc.StatusCode.UNAVAILABLE:
+                tls = "uses TLS with a trusted certificate" if self.tls else "does not need TLS"
+                return ServingError(
+                    f"Cannot reach a server at {self.address}. Check that it is running "
+                    f"(`python -m serving.server` starts one), that this is its gRPC port, and "
+                    f"that it {tls}. gRPC says: {details}"
+                )
+            case grpc.StatusCode.DEADLINE_EXCEEDED:
+                return ServingError(f"{server} did not answer within {self.timeout:g} s.")
+            case grpc.StatusCode.NOT_FOUND:
+                return RequestError(
+                    f"{server} serves no model named {self.model!r}. Use the name that the server "
+                    "was started with, and check that it has loaded a version."
+                )
+            case grpc.StatusCode.FAILED_PRECONDITION if signature in details:
+                return RequestError(f"Model {self.model!r} was exported without `{signature}`.")
+            case grpc.StatusCode.INVALID_ARGUMENT:
+                return RequestError(f"{server} refused the request: {details}")
+        return ServingError(f"{server} failed with {code.name}: {details}")

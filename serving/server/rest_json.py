@@ -1,0 +1,96 @@
+"""TF Serving's two JSON formats for a prediction: by rows (`instances`) or columns (`inputs`)."""
+
+import base64
+import json
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from tensorflow_serving.apis.predict_pb2 import PredictResponse
+
+from serving.protocol import read_tensor
+from serving.server.service import Refusal
+
+
+def parse_body(body: bytes) -> dict[str, Any]:
+    try:
+        document = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"JSON Parse error: {error}") from error
+    if not isinstance(document, dict):
+        raise Refusal("JSON Value: Is not object")
+    if not isinstance(document.get("signature_name", ""), str):
+        raise Refusal("'signature_name' key must be a string value.")
+    return document
+
+
+def read_inputs(document: dict[str, Any], names: Collection[str]) -> dict[str, list[bytes]]:
+    """A string for each reader, for each of the inputs `names`."""
+    if "instances" in document and "inputs" in document:
+        raise Refusal(
+            "Not formatted correctly expecting only one of 'inputs' or 'instances' keys to exist"
+        )
+    if "instances" in document:
+        columns = _columns_of_rows(document["instances"], names)
+    elif "inputs" in document:
+        columns = _columns(document["inputs"], names)
+    else:
+        raise Refusal("Missing 'inputs' or 'instances' key")
+    return {name: [_read_string(value, name) for value in columns[name]] for name in names}
+
+
+def write_outputs(response: PredictResponse, by_rows: bool) -> str:
+    columns = {name: _listed(read_tensor(response.outputs[name])) for name in response.outputs}
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    document = {"predictions": list(rows)} if by_rows else {"outputs": columns}
+    return json.dumps(document, default=lambda text: text.decode(errors="replace"))
+
+
+def _columns_of_rows(rows: Any, names: Collection[str]) -> dict[str, list[Any]]:
+    if not isinstance(rows, list):
+        raise Refusal("Expecting 'instances' to be an list/array")
+    if not rows:
+        raise Refusal("No values in 'instances' array")
+    for number, row in enumerate(rows):
+        if not isinstance(row, dict) or set(row) != set(names):
+            raise Refusal(
+                f"Failed to process element: {number} of 'instances' list. "
+                f"JSON object: keys must be equal to: {','.join(sorted(names))}"
+            )
+    return {name: [row[name] for row in rows] for name in names}
+
+
+def _columns(inputs: Any, names: Collection[str]) -> dict[str, list[Any]]:
+    if not isinstance(inputs, dict):
+        raise Refusal(
+            "inputs is a plain value/list, but expecting an object as multiple input tensors "
+            "required as per tensorinfo_map"
+        )
+    for name in names:
+        if name not in inputs:
+            raise Refusal(f"Missing named input: {name} in 'inputs' object.")
+        if not isinstance(inputs[name], list):
+            raise Refusal(f"Input {name} must be a list, with a string for each reader")
+    return inputs
+
+
+def _read_string(value: Any, name: str) -> bytes:
+    try:
+        match value:
+            case str():
+                return value.encode()
+            case {"b64": str(encoded)} if len(value) == 1:
+                return base64.b64decode(encoded, validate=True)
+    except ValueError as error:
+        raise Refusal(f"Unable to decode a value of {name}: {error}") from error
+    raise Refusal(
+        f"A value of {name} is not of expected type: string. "
+        'Send ids as one string, such as "N1 N2", and bytes as {"b64": "..."}.'
+    )
+
+
+def _listed(values: np.ndarray) -> list[Any]:
+    if values.dtype == np.float32:
+        # The shortest decimals that read back as the same float32.
+        values = values.astype(str).astype(np.float64)
+    return values.tolist()

@@ -1,0 +1,124 @@
+"""The life of the stand-in: take the ports, load, serve, watch for versions, stop."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import socket
+from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import tensorflow as tf
+from aiohttp import web
+from google.protobuf import text_format
+from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
+
+from models.errors import InputError
+from serving.server.grpc_api import grpc_server
+from serving.server.rest_api import rest_app
+from serving.server.service import Service
+from serving.server.versions import Model
+
+log = logging.getLogger(__name__)
+
+GRACE_SECONDS = 10
+
+
+async def serve(flags: Namespace) -> None:
+    """Returns after SIGINT or SIGTERM, once the calls in progress have been answered."""
+    models = _models(flags)
+    service = Service(models)
+    async with AsyncExitStack() as stack:
+        workers = stack.enter_context(ThreadPoolExecutor(4 * (os.cpu_count() or 1)))
+        server = grpc_server(service, workers)
+        # gRPC does not say why it cannot have a port, so ask for it ourselves first.
+        _listen(flags.host, flags.port, "--port").close()
+        server.add_insecure_port(_address(flags.host, flags.port))
+        if flags.rest_api_port:
+            rest_socket = _listen(flags.host, flags.rest_api_port, "--rest_api_port")
+
+        # Later collections skip all that is imported by now, and so hardly delay a call.
+        gc.freeze()
+        for model in models:
+            model.poll()
+            if model.current is None:
+                log.warning("Nothing to serve yet: waiting for a version in %s", model.base_path)
+
+        stopping = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        if flags.rest_api_port:
+            runner = web.AppRunner(rest_app(service, workers), access_log=None)
+            await runner.setup()
+            stack.push_async_callback(runner.cleanup)
+            await web.SockSite(runner, rest_socket).start()
+            log.info("REST at http://%s/v1/models/", _address(flags.host, flags.rest_api_port))
+        server.start()
+        stack.callback(lambda: server.stop(GRACE_SECONDS).wait())
+        log.info("gRPC at %s. Ctrl-C stops the server.", _address(flags.host, flags.port))
+        await _watch(models, flags.file_system_poll_wait_seconds, stopping)
+
+
+async def _watch(models: list[Model], seconds: float, stopping: asyncio.Event) -> None:
+    while not stopping.is_set():
+        try:
+            await asyncio.wait_for(stopping.wait(), seconds or None)
+        except TimeoutError:
+            for model in models:
+                if await asyncio.to_thread(model.poll):
+                    # An old graph holds reference cycles, and would wait long for a collection.
+                    gc.collect()
+
+
+def _models(flags: Namespace) -> list[Model]:
+    if flags.model_config_file:
+        paths = _read_model_config(flags.model_config_file)
+    else:
+        paths = {flags.model_name: flags.model_base_path}
+    for path in paths.values():
+        if not path.is_dir():
+            raise InputError(
+                f"{path} is not a folder. Give a model's folder of versions, such as "
+                "runs/serving/sfi, which `python -m pipeline.run` writes."
+            )
+        if (path / "saved_model.pb").exists():
+            raise InputError(f"{path} is one version. Give the folder above it, {path.parent}.")
+    config = tf.compat.v1.ConfigProto(
+        intra_op_parallelism_threads=flags.tensorflow_intra_op_parallelism,
+        inter_op_parallelism_threads=flags.tensorflow_inter_op_parallelism,
+        allow_soft_placement=True,
+    )
+    return [Model(name, path, config) for name, path in paths.items()]
+
+
+def _read_model_config(path: Path) -> dict[str, Path]:
+    try:
+        models = text_format.Parse(path.read_bytes(), ModelServerConfig()).model_config_list.config
+    except (OSError, ValueError, text_format.ParseError) as error:
+        raise InputError(f"{path} cannot be read as a ModelServerConfig: {error}") from error
+    if not models or not all(model.name and model.base_path for model in models):
+        raise InputError(f"{path} must list at least one model, each with a name and a base_path.")
+    if any(model.HasField("model_version_policy") or model.version_labels for model in models):
+        raise InputError(
+            f"{path} sets a version policy or labels. The stand-in serves only the newest "
+            "version: remove them, or use TF Serving."
+        )
+    return {model.name: Path(model.base_path) for model in models}
+
+
+def _listen(host: str, port: int, flag: str) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {_address(host, port)}: {error.strerror}. "
+            f"Stop what is using it, or choose another {flag}."
+        ) from error
+
+
+def _address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

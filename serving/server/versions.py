@@ -1,0 +1,99 @@
+"""Which version of a model is served, and the switch to a new one."""
+
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+import tensorflow as tf
+from tensorflow_serving.apis.get_model_status_pb2 import ModelVersionStatus
+
+from serving.session import Session
+
+log = logging.getLogger(__name__)
+
+
+class Version(NamedTuple):
+    """A version's folder as it was at one moment. One that has changed since is another version."""
+
+    number: int
+    folder: Path
+    files: frozenset[tuple[Path, int, int]]  # path, size, time of last change
+
+
+class Loaded(NamedTuple):
+    version: Version
+    session: Session
+
+
+class Model:
+    """Serves the highest-numbered folder under `base_path` that loads and answers its warm-up.
+
+    One thread calls `poll`. A request reads `current` once and keeps that session, so the switch
+    needs no lock, and an old version is freed when its last request ends.
+    """
+
+    def __init__(
+        self, name: str, base_path: Path, config: tf.compat.v1.ConfigProto | None = None
+    ) -> None:
+        self.name = name
+        self.base_path = base_path
+        self.current: Loaded | None = None
+        self._config = config
+        self._broken: dict[Version, str] = {}
+
+    def poll(self) -> bool:
+        """Switch to the version that should be served. Returns whether that was another one."""
+        before = self.current
+        broken: dict[Version, str] = {}
+        for folder in self._folders():
+            try:
+                version = _version_in(folder)
+            except OSError:  # being removed
+                continue
+            if self.current and self.current.version == version:
+                break
+            problem = self._broken.get(version) or self._switch_to(version)
+            if problem is None:
+                break
+            broken[version] = problem
+        self._broken = broken
+        return self.current is not before
+
+    def statuses(self) -> list[ModelVersionStatus]:
+        """The served version, and any higher ones that were passed over."""
+        statuses = [
+            ModelVersionStatus(
+                version=version.number,
+                state="END",
+                status={"error_code": "UNKNOWN", "error_message": problem},
+            )
+            for version, problem in self._broken.items()
+        ]
+        if current := self.current:
+            number = current.version.number
+            statuses.append(ModelVersionStatus(version=number, state="AVAILABLE", status={}))
+        return statuses
+
+    def _folders(self) -> list[Path]:
+        numbered = [path for path in self.base_path.glob("*") if path.name.isdecimal()]
+        return sorted(numbered, key=lambda path: int(path.name), reverse=True)
+
+    def _switch_to(self, version: Version) -> str | None:
+        """Returns what is wrong with `version`, if it cannot be served."""
+        try:
+            session = Session(version.folder, self._config)
+            session.warm_up()
+        except Exception as error:  # a damaged SavedModel can raise anything
+            reason = str(error).strip().partition("\n")[0]
+            problem = f"{type(error).__name__}: {reason}"
+            log.warning("Passing over %s, which does not load. %s", version.folder, problem)
+            return problem
+        self.current = Loaded(version, session)
+        log.info("Serving %s version %d", self.name, version.number)
+        return None
+
+
+def _version_in(folder: Path) -> Version:
+    stats = {path: path.stat() for path in folder.rglob("*")}
+    files = frozenset((path, stat.st_size, stat.st_mtime_ns) for path, stat in stats.items())
+    return Version(int(folder.name), folder, files)
