@@ -1,6 +1,7 @@
 """Files that survive a crash, and a second command at the same time."""
 
 import json
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,9 +17,13 @@ from models.errors import InputError
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a name to write to. Readers of `path` see the old file or the whole new one."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.partial")
-    yield temporary
-    temporary.replace(path)
+    # Unique, since a Beam runner may run one task twice at once.
+    temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
 
 
 def write_json(path: Path, contents: Any) -> None:

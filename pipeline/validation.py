@@ -38,8 +38,9 @@ def dotted_keys(kind: type[BaseModel]) -> list[str]:
 
 def _section(kind: type[BaseModel], name: str) -> type[BaseModel] | None:
     annotation = kind.model_fields[name].annotation
-    is_section = isinstance(annotation, type) and issubclass(annotation, BaseModel)
-    return annotation if is_section else None
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return None
 
 
 def _explain(kind: type[BaseModel], problem: Mapping[str, Any], where: str) -> str:
