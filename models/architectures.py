@@ -46,6 +46,7 @@ BUILT_IN = {
     "caum": Architecture("models.rankers.caum:Caum", CaumSettings),
     "recent": Architecture("models.rankers.recent:Recent", InteractionSettings),
     "fim": Architecture("models.rankers.recent:Recent", FimSettings),
+    "popularity": Architecture("models.rankers.popularity:Popularity", RankerSettings),
 }
 
 

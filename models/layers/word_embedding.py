@@ -6,12 +6,12 @@ import keras
 from keras import ops
 
 from models.encoded import Tensor
-from models.packing import PLACEHOLDER
+from models.layers.base import Layer
+from models.packing import PADDING, PLACEHOLDER
 
 
-@keras.saving.register_keras_serializable("newsstand")
-class WordEmbedding(keras.layers.Layer):
-    """Looks up word ids `[words]` and returns `[words, size]`, with dropout.
+class WordEmbedding(Layer):
+    """Looks up word ids `[words]` and returns `[words, size]`, with dropout. Padding is zeros.
 
     Rankers pass each distinct word of a batch once, so its occurrences share one dropout mask, and
     a linear map of the vectors is computed once for each word rather than for each occurrence.
@@ -22,28 +22,17 @@ class WordEmbedding(keras.layers.Layer):
         self, count: int, size: int, dropout: float = 0.0, train_vectors: bool = True, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
+        initializer = keras.initializers.RandomNormal(stddev=0.3)
         self.dropout = keras.layers.Dropout(dropout)
+        # Under mixed precision, casting the whole table would cost more than the step.
         self.table = self.add_weight(
-            shape=(count, size),
-            initializer=keras.initializers.RandomNormal(stddev=0.3),
-            trainable=train_vectors,
-            name="table",
+            (count, size), initializer, trainable=train_vectors, autocast=False, name="table"
         )
-        self.placeholder = self.add_weight(
-            shape=(size,), initializer=keras.initializers.RandomNormal(stddev=0.3), name="empty"
-        )
-        self.built = True
+        self.placeholder = self.matrix("placeholder", size, initializer=initializer)
 
     def call(self, words: Tensor, training: bool = False) -> Tensor:
-        vectors = ops.take(self.table, words, axis=0)
-        vectors = ops.where(ops.equal(words, PLACEHOLDER)[:, None], self.placeholder, vectors)
+        vectors = ops.cast(ops.take(self.table, words, axis=0), self.compute_dtype)
+        ids = words[:, None]
+        reserved = ops.cast(ops.equal(ids, PLACEHOLDER), vectors.dtype) * self.placeholder
+        vectors = ops.where(ids > max(PADDING, PLACEHOLDER), vectors, reserved)
         return self.dropout(vectors, training=training)
-
-    def get_config(self) -> dict[str, Any]:
-        count, size = self.table.shape
-        return super().get_config() | {
-            "count": count,
-            "size": size,
-            "dropout": self.dropout.rate,
-            "train_vectors": self.table.trainable,
-        }

@@ -1,0 +1,37 @@
+"""CAUM's Candi-CNN."""
+
+from typing import Any
+
+from keras import ops
+
+from models.encoded import Tensor
+from models.layers.base import Layer
+from models.layers.linear import linear
+
+
+class CandiCnn(Layer):
+    """A linear filter over three adjacent clicks and the candidate, with zeros beyond the ends.
+
+    `W [before; click; after; candidate]` is a term for the click plus a term for the candidate.
+    They are returned apart, since everything that follows them is linear too.
+    """
+
+    def __init__(self, size: int, candidate_aware: bool = True, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.candidate_aware = candidate_aware
+        self.click_kernel = self.matrix("click_kernel", 3 * size, size)
+        if candidate_aware:
+            self.candidate_kernel = self.matrix("candidate_kernel", size, size)
+
+    def prepare(self, history: Tensor, real: Tensor) -> Tensor:
+        """The clicks' terms, `[readers, clicks, size]`."""
+        history = history * ops.cast(real, history.dtype)[..., None]
+        padded = ops.pad(history, [(0, 0), (1, 1), (0, 0)])
+        windows = ops.concatenate([padded[:, :-2], history, padded[:, 2:]], axis=-1)
+        return linear(windows, self.click_kernel)
+
+    def call(self, candidates: Tensor) -> Tensor:
+        """The candidates' terms, `[readers, candidates, size]`."""
+        if self.candidate_aware:
+            return linear(candidates, self.candidate_kernel)
+        return ops.zeros_like(candidates)

@@ -1,0 +1,58 @@
+"""SFI's article encoder (HDCNN), equations 1 to 3."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from models.encoded import SLOTS, WORDS, Encoded, Tensor
+from models.layers.base import Layer
+from models.layers.normalisation import Normalisation
+from models.layers.tokens import neighbours, real_tokens, softmax_in_text, sum_in_text
+from models.layers.word_convolution import WordConvolution
+from models.packing import Text
+
+DILATIONS = (1, 2, 3)
+
+
+class DilatedEncoder(Layer):
+    """Three stacked dilated convolutions, then attention over their levels and over the words.
+
+    Takes the vectors of `text.words` and returns `WORDS` `[tokens, levels, size]`, `SLOTS` and
+    `coarse` `[articles, size]`.
+
+    A word's vector, `sum_l a_l level_l`, is never built: its attention logit is
+    `sum_l a_l (level_l . query)`, and the article is one weighted sum over words and levels.
+    """
+
+    levels = len(DILATIONS)
+
+    def __init__(self, word_size: int, size: int = 150, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.size = size
+        self.convolutions = [WordConvolution(word_size, size, rows_repeat=True)]
+        self.convolutions += [WordConvolution(size, size) for _ in DILATIONS[1:]]
+        self.normalisations = [Normalisation(size) for _ in DILATIONS]
+        # One column attends over levels, the other over words.
+        small = keras.initializers.RandomNormal(stddev=0.02)
+        self.queries = self.matrix("queries", size, 2, initializer=small)
+
+    def call(self, vectors: Tensor, text: Text) -> Encoded:
+        levels: list[Tensor] = []
+        for dilation, convolve, normalise in zip(
+            DILATIONS, self.convolutions, self.normalisations, strict=True
+        ):
+            windows = neighbours(text, [-dilation, 0, dilation])
+            if levels:
+                level = convolve(levels[-1], windows)
+            else:
+                level = convolve(vectors, ops.take(text.tokens, windows))
+            levels.append(ops.relu(normalise(level)) * real_tokens(text, level.dtype))
+        fine = ops.stack(levels, axis=1)  # [tokens, levels, size]
+
+        logits = ops.reshape(ops.reshape(fine, (-1, self.size)) @ self.queries, (-1, self.levels, 2))
+        level_weights = ops.softmax(logits[..., 0])  # [tokens, levels]
+        word_weights = softmax_in_text(ops.sum(level_weights * logits[..., 1], axis=1), text)
+        weights = level_weights * word_weights[:, None]
+        coarse = ops.sum(sum_in_text(fine * weights[..., None], text), axis=1)
+        return {WORDS: fine, SLOTS: text.slots, "coarse": coarse}

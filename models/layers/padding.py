@@ -1,0 +1,43 @@
+"""Ways to keep padding out of a result, and out of the work."""
+
+import tensorflow as tf
+from keras import ops
+
+from models.encoded import Tensor
+
+# Far below any logit, and finite in every float type that training uses.
+MASKED = -3e38
+
+
+def softmax(logits: Tensor) -> Tensor:
+    """Softmax over the last axis, without Keras's warning for a history of one click."""
+    return tf.nn.softmax(logits)
+
+
+def masked_softmax(logits: Tensor, mask: Tensor) -> Tensor:
+    """Softmax over the last axis. Padding gets 0, also where there is nothing but padding."""
+    return softmax(ops.where(mask, logits, MASKED)) * ops.cast(mask, logits.dtype)
+
+
+def shapes_are_fixed() -> bool:
+    """Under XLA no shape may depend on values, so layers compute their padding too."""
+    return tf.__internal__.get_enclosing_xla_context() is not None
+
+
+def crop(slots: Tensor) -> Tensor:
+    """Cut `[..., places]` to the longest text in it."""
+    if shapes_are_fixed():
+        return slots
+    return slots[..., : ops.maximum(ops.max(lengths(slots)), 1)]
+
+
+def lengths(slots: Tensor) -> Tensor:
+    """The number of words in each text of `[..., places]`."""
+    return ops.sum(ops.minimum(slots, 1), axis=-1)
+
+
+def worth_computing(needed: Tensor) -> Tensor:
+    """Flat indices that include every true entry of `needed`."""
+    if shapes_are_fixed():
+        return ops.arange(ops.size(needed), dtype="int32")
+    return ops.cast(ops.nonzero(ops.reshape(needed, (-1,)))[0], "int32")

@@ -1,0 +1,64 @@
+"""Multi-head self-attention over sequences of rows of a table."""
+
+from typing import Any
+
+from keras import ops
+
+from models.encoded import Tensor
+from models.layers.base import Layer
+from models.layers.padding import MASKED, lengths, shapes_are_fixed, worth_computing
+from models.packing import Text
+
+
+class SelfAttention(Layer):
+    """Self-attention within each text; returns `[tokens, heads * head_size]`.
+
+    `vectors` `[rows, size]` are those of `text.words`, so queries, keys and values are projected
+    once for each distinct word. The work grows with the square of the padded length, so texts are
+    attended in groups of similar length. Padding tokens get arbitrary values.
+    """
+
+    def __init__(self, size: int, heads: int = 20, head_size: int = 20, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.heads, self.head_size = heads, head_size
+        self.query_kernel = self.matrix("query", size, heads * head_size)
+        self.key_kernel = self.matrix("key", size, heads * head_size)
+        self.value_kernel = self.matrix("value", size, heads * head_size)
+
+    def call(self, vectors: Tensor, text: Text) -> Tensor:
+        kernels = (self.query_kernel * self.head_size**-0.5, self.key_kernel, self.value_kernel)
+        tables = [ops.reshape(vectors @ kernel, (-1, self.head_size)) for kernel in kernels]
+        head = ops.arange(self.heads, dtype="int32")
+        length = ops.maximum(lengths(text.slots), 1)
+
+        mixed = []
+        # Where each text's result starts in `mixed`, and how far apart its heads lie there.
+        start, stride = ops.zeros_like(length), ops.zeros_like(length)
+        done, shorter = 0, 0
+        for width in _group_widths(text.slots.shape[1]):
+            member = (length > shorter) & (length <= width)
+            slots = ops.take(text.slots[:, :width], worth_computing(member), axis=0)
+            rows = ops.take(text.tokens, slots)[:, None] * self.heads + head[:, None]
+            mixed.append(self._attend(*(ops.take(table, rows, axis=0) for table in tables), slots))
+            rank = ops.cumsum(ops.cast(member, "int32")) - 1
+            start = ops.where(member, done + rank * self.heads * width, start)
+            stride = ops.where(member, width, stride)
+            done, shorter = done + ops.shape(mixed[-1])[0], width
+
+        article = ops.maximum(text.article, 0)
+        first = ops.take(start, article) + text.place
+        rows = first[:, None] + ops.take(stride, article)[:, None] * head
+        tokens = ops.take(ops.concatenate(mixed), rows, axis=0)
+        return ops.reshape(tokens, (-1, self.heads * self.head_size))
+
+    def _attend(self, queries: Tensor, keys: Tensor, values: Tensor, slots: Tensor) -> Tensor:
+        """Each of the three is `[texts, heads, places, head_size]`."""
+        hidden = ops.cast(ops.equal(slots, 0), queries.dtype)[:, None, None] * MASKED
+        weights = ops.softmax(queries @ ops.swapaxes(keys, 2, 3) + hidden)
+        return ops.reshape(weights @ values, (-1, self.head_size))
+
+
+def _group_widths(places: int) -> list[int]:
+    if shapes_are_fixed():
+        return [places]
+    return [width for width in (8, 12, 16, 32) if width < places] + [places]

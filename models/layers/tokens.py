@@ -1,0 +1,57 @@
+"""Operations on packed text, where tokens `[tokens, ...]` lie end to end with no padding."""
+
+from keras import ops
+
+from models.encoded import Tensor
+from models.layers.padding import masked_softmax, worth_computing
+from models.packing import Text
+
+
+def neighbours(text: Text, offsets: list[int]) -> Tensor:
+    """`[tokens, offsets]`: the token that far away in the same text, or 0 beyond its ends."""
+    count = ops.shape(text.article)[0]
+    wanted = ops.arange(count, dtype="int32")[:, None] + ops.array(offsets, "int32")
+    found = ops.clip(wanted, 0, count - 1)
+    same_text = ops.equal(ops.take(text.article, found), text.article[:, None])
+    return ops.where(same_text & ops.equal(found, wanted), found, 0)
+
+
+def real_tokens(text: Text, dtype: str) -> Tensor:
+    """`[tokens, 1]`: 1 for a word and 0 for padding."""
+    return ops.cast(text.article >= 0, dtype)[:, None]
+
+
+def to_tokens(padded: Tensor, text: Text) -> Tensor:
+    """From `[articles, places, ...]` to `[tokens, ...]`. Padding tokens get arbitrary values."""
+    flat = ops.reshape(padded, (-1, *padded.shape[2:]))
+    return ops.take(flat, ops.maximum(text.article, 0) * ops.shape(padded)[1] + text.place, axis=0)
+
+
+def softmax_in_text(logits: Tensor, text: Text) -> Tensor:
+    """Softmax of `[tokens]` within each text. Padding gets 0."""
+    weights = masked_softmax(ops.take(logits, text.slots), text.slots > 0)
+    return to_tokens(weights, text) * real_tokens(text, logits.dtype)[:, 0]
+
+
+def sum_in_text(values: Tensor, text: Text) -> Tensor:
+    """From `[tokens, ...]` to `[articles, ...]`."""
+    return ops.segment_sum(values, text.article, num_segments=ops.shape(text.slots)[0])
+
+
+def as_text(real: Tensor) -> Text:
+    """Read padded sequences as a `Text`, given their mask `[sequences, places]`.
+
+    Its tokens are rows of the sequences' vectors reshaped to `[sequences * places, size]`.
+    """
+    places = ops.shape(real)[1]
+    flat = ops.reshape(real, (-1,))
+    rows = worth_computing(flat)
+    numbers = ops.arange(1, ops.size(rows) + 1, dtype="int32")
+    slots = ops.scatter(rows[:, None], numbers, (ops.size(flat),))
+    return Text(
+        words=ops.arange(ops.size(flat), dtype="int32"),
+        tokens=ops.pad(rows, [(1, 0)]),
+        article=ops.pad(ops.where(ops.take(flat, rows), rows // places, -1), [(1, 0)], "constant", -1),
+        place=ops.pad(rows % places, [(1, 0)]),
+        slots=ops.where(real, ops.reshape(slots, ops.shape(real)), 0),
+    )

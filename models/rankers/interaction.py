@@ -1,0 +1,80 @@
+"""What SFI and FIM share: match a candidate word by word with some of the reader's clicks."""
+
+from typing import Any
+
+from keras import ops
+
+from models.architectures import InteractionSettings
+from models.encoded import SLOTS, WORDS, Encoded, Tensor
+from models.layers.cube_interactor import CubeInteractor
+from models.layers.dilated_encoder import DilatedEncoder
+from models.layers.matches import Pairing, word_matches
+from models.layers.predictor import Predictor
+from models.layers.selector import spread
+from models.ranker import Ranker, Scored
+from models.settings import TITLE_LENGTH, Sizes
+
+
+class InteractionRanker(Ranker):
+    """Encoder, interactor and predictor. A subclass's `score` chooses the clicks to match."""
+
+    settings_type = InteractionSettings
+
+    def __init__(self, settings: InteractionSettings, sizes: Sizes, **kwargs: Any) -> None:
+        super().__init__(settings, sizes, **kwargs)
+        self.features = ("title", "abstract") if settings.abstracts else ("title",)
+        self.encoder = DilatedEncoder(sizes.word_size)
+        self.interactor = CubeInteractor(settings.selected, self.encoder.levels)
+        self.predictor = Predictor(
+            self.interactor.features, self.encoder.size, settings.coarse_signals
+        )
+
+    def encode_articles(self, articles: dict[str, Any], training: bool = False) -> Encoded:
+        def encode(name: str) -> Encoded:
+            return self.encoder(self.words(articles[name].words, training=training), articles[name])
+
+        encoded = encode("title")
+        if self.settings.abstracts:
+            encoded["coarse"] += encode("abstract")["coarse"]
+        return encoded
+
+    def encode_reader(
+        self, history: Encoded, mask: Tensor, users: Tensor, training: bool = False
+    ) -> Encoded:
+        coarse = history["coarse"] * ops.cast(mask, history["coarse"].dtype)[..., None]
+        return history | {"coarse": coarse, "real": mask}
+
+    def match(self, reader: Encoded, candidates: Encoded, clicks: Tensor, gates: Tensor) -> Scored:
+        """Score against the history's places `clicks`, weighted by `gates`.
+
+        Both are `[readers, candidates, selected]`, or `[readers, 1, selected]` where all of a
+        reader's candidates meet the same clicks.
+        """
+        readers, count = ops.shape(candidates[SLOTS])[:2]
+        length = ops.shape(reader["real"])[1]
+        rows = clicks + ops.arange(readers, dtype="int32")[:, None, None] * length
+        slots = ops.take(ops.reshape(reader[SLOTS], (-1, TITLE_LENGTH)), rows, axis=0)
+        slots *= ops.cast(ops.not_equal(gates, 0), "int32")[..., None]
+        slots = ops.reshape(slots, (-1, self.settings.selected, TITLE_LENGTH))
+        pairing = Pairing(
+            click_words=reader[WORDS],
+            click_slots=slots,
+            gates=ops.reshape(gates, (-1, self.settings.selected)),
+            candidate_words=candidates[WORDS],
+            candidate_slots=ops.reshape(candidates[SLOTS], (ops.shape(slots)[0], -1, TITLE_LENGTH)),
+        )
+        fine = ops.reshape(self.interactor(pairing), (readers, count, self.interactor.features))
+        return Scored(
+            self.predictor(fine, reader["coarse"], candidates["coarse"]),
+            ops.broadcast_to(spread(gates, clicks, length), (readers, count, length)),
+            {"word_matches": _heat_maps(pairing, readers, count)},
+        )
+
+
+def _heat_maps(pairing: Pairing, readers: Tensor, count: Tensor) -> Tensor:
+    """`[readers, candidates, 20, 20]`: the first chosen click's words against the candidate's."""
+    first = pairing._replace(click_slots=pairing.click_slots[:, :1], gates=pairing.gates[:, :1])
+    maps = ops.swapaxes(ops.mean(word_matches(first)[:, :, 0], axis=1), 1, 2)
+    _, _, height, width = ops.shape(maps)
+    maps = ops.pad(maps, [(0, 0), (0, 0), (0, TITLE_LENGTH - height), (0, TITLE_LENGTH - width)])
+    return ops.reshape(maps, (readers, count, TITLE_LENGTH, TITLE_LENGTH))

@@ -1,0 +1,48 @@
+"""SFI: "Learning to Select Historical News Articles for Interaction based Neural News
+Recommendation" (Zhang, Dou and Yao, 2021)."""
+
+from typing import Any
+
+from keras import ops
+
+from models.architectures import SfiSettings
+from models.encoded import Encoded
+from models.layers.selector import Selector
+from models.ranker import Scored
+from models.rankers.interaction import InteractionRanker
+from models.settings import Sizes
+
+
+class Sfi(InteractionRanker):
+    """Matches each candidate with the few past clicks that a learned selector picks for it."""
+
+    settings_type = SfiSettings
+
+    def __init__(self, settings: SfiSettings, sizes: Sizes, **kwargs: Any) -> None:
+        super().__init__(settings, sizes, **kwargs)
+        # Selection stays in float32 under mixed precision: rounding would reorder close clicks.
+        self.selector = Selector(
+            self.encoder.size,
+            settings.selected,
+            settings.threshold,
+            settings.gate,
+            settings.projection,
+            dtype="float32",
+        )
+
+    def encode_articles(self, articles: dict[str, Any], training: bool = False) -> Encoded:
+        encoded = super().encode_articles(articles, training)
+        return encoded | {"key": self.selector.keys(encoded["coarse"])}
+
+    def score(self, reader: Encoded, candidates: Encoded, training: bool = False) -> Scored:
+        real = reader["real"]
+        clicks, gates, informativeness = self.selector(reader["key"], candidates["key"], real)
+        scored = self.match(reader, candidates, clicks, gates)
+
+        chosen = ops.minimum(ops.sum(ops.cast(real, "float32"), axis=1), self.settings.selected)
+        passed = ops.mean(ops.sum(ops.cast(ops.not_equal(gates, 0), "float32"), axis=2), axis=1)
+        diagnostics = {
+            "informativeness": ops.where(real[:, None], informativeness, float("nan")),
+            "gate_pass_share": ops.sum(passed) / ops.sum(chosen),
+        }
+        return scored._replace(diagnostics=scored.diagnostics | diagnostics)

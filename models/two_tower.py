@@ -1,0 +1,59 @@
+"""The retriever's model: cheap enough to compare a reader with every current article."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from models.encoded import Tensor
+from models.featuriser import FIRST_WORD, Vocabulary
+from models.layers.base import Layer
+
+SIZE = 128
+# A word this far down the frequency list counts half as much as a rare one.
+HALF_WEIGHT_RANK = 100
+
+
+class TwoTower(Layer):
+    """Unit vectors for articles and for readers, whose dot product ranks articles for a reader.
+
+    An article starts as its title's weighted word vectors plus its category, and a reader as the
+    mean of their clicks. Training adds a correction to each, from zero, so that little data leaves
+    a plain similarity search.
+    """
+
+    features = ("title", "category")
+
+    def __init__(self, words: int, categories: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.word_table = self.add_weight((words, SIZE), "zeros", trainable=False, name="words")
+        small = keras.initializers.RandomNormal(stddev=0.3 * SIZE**-0.5)
+        self.category_table = self.matrix("categories", categories, SIZE, initializer=small)
+        self.article_kernel = self.matrix("article_kernel", SIZE, SIZE, initializer="zeros")
+        self.reader_kernel = self.matrix("reader_kernel", SIZE, SIZE, initializer="zeros")
+        # What every reader likes; all that there is to go on for a reader with no history.
+        self.common_taste = self.bias("common_taste", SIZE)
+
+    def read_words_from(self, vocabulary: Vocabulary) -> None:
+        """Keep the word vectors' main directions, and weigh down the commonest words."""
+        vectors = vocabulary.word_vectors
+        _, directions = np.linalg.eigh(vectors.T @ vectors)
+        reduced = vectors @ directions[:, -SIZE:]
+        rank = np.maximum(np.arange(len(vectors)) - FIRST_WORD + 1, 0)[:, None]
+        weighted = reduced * rank / (rank + HALF_WEIGHT_RANK)
+        self.word_table.assign(np.pad(weighted, [(0, 0), (0, SIZE - reduced.shape[1])]))
+
+    def titles(self, word_ids: Tensor) -> Tensor:
+        """`[articles, size]`. Nothing in it is trained, so it is computed once."""
+        return ops.normalize(ops.sum(ops.take(self.word_table, word_ids, axis=0), axis=1))
+
+    def articles(self, titles: Tensor, categories: Tensor) -> Tensor:
+        known = ops.cast(categories > 0, titles.dtype)[:, None]
+        category = ops.take(self.category_table, categories, axis=0) * known
+        return ops.normalize(titles + titles @ self.article_kernel + category)
+
+    def readers(self, clicks: Tensor, real: Tensor) -> Tensor:
+        """From article vectors `[readers, clicks, size]` and their mask."""
+        taste = ops.normalize(ops.sum(clicks * ops.cast(real, clicks.dtype)[..., None], axis=1))
+        return ops.normalize(taste + taste @ self.reader_kernel + self.common_taste)
