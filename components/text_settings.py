@@ -1,6 +1,7 @@
 """Where word vectors come from. Imports no TensorFlow."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import NonNegativeInt, PositiveInt
@@ -55,10 +56,14 @@ def pretrained_version(settings: TextSettings) -> str:
 
 
 def _download(name: str) -> Path:
-    import huggingface_hub  # Too slow to import for `--help`.
+    """A copy in the hub's cache is used as it is, so that only the first run needs the network."""
+    from huggingface_hub import snapshot_download  # Too slow to import for `--help`.
 
     try:
-        return Path(huggingface_hub.snapshot_download(name, allow_patterns=_ENCODER_FILES))
+        with suppress(FileNotFoundError):
+            cached = snapshot_download(name, allow_patterns=_ENCODER_FILES, local_files_only=True)
+            return Path(cached)
+        return Path(snapshot_download(name, allow_patterns=_ENCODER_FILES))
     except Exception as error:  # The hub and its HTTP client share no base class of errors.
         cause = str(error).strip().partition("\n")[0]
         raise InputError(

@@ -7,9 +7,9 @@ from pathlib import Path
 import keras
 import numpy as np
 
+from components.files import check_format
 from components.splits import Fitted, Split
 from models.architectures import ranker_class, settings_class
-from models.errors import InputError
 from models.featuriser import Vocabulary
 from models.ranker import Ranker
 from models.settings import RankerSettings
@@ -69,11 +69,7 @@ def save_ranker(ranker: Ranker, architecture: str, out: Path) -> None:
 
 def load_ranker(trained: Path, vocabulary: Vocabulary) -> Ranker:
     description = json.loads((trained / "ranker.json").read_text())
-    if description["format"] != FORMAT_VERSION:
-        raise InputError(
-            f"{trained} holds weights in format {description['format']}, and this version of"
-            f" Newsstand reads format {FORMAT_VERSION}. Train the model again."
-        )
+    check_format(trained, description["format"], FORMAT_VERSION)
     architecture = description["architecture"]
     settings = settings_class(architecture)(**description["settings"])
     ranker = new_ranker(architecture, settings, vocabulary)

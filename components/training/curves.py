@@ -1,0 +1,27 @@
+"""A run's TensorBoard folder, which shows one training and never a mix of two."""
+
+from pathlib import Path
+
+CURVES = "curves.tfevents"
+_EVENT_FILES = "events.out.tfevents.*"
+
+
+def read_curves(tensorboard: Path) -> bytes:
+    """All events in the folder. Event files, end to end, are an event file."""
+    return b"".join(file.read_bytes() for file in sorted(tensorboard.glob(_EVENT_FILES)))
+
+
+def replace_curves(tensorboard: Path, events: bytes) -> None:
+    tensorboard.mkdir(parents=True, exist_ok=True)
+    for file in tensorboard.glob(_EVENT_FILES):
+        file.unlink()
+    if events:
+        # TensorBoard reads files in the order of their names, in which a writer puts the time.
+        (tensorboard / "events.out.tfevents.0").write_bytes(events)
+
+
+def show_curves(trained: Path, tensorboard: Path) -> None:
+    """Show the curves of a finished training, in place of any others."""
+    events = (trained / CURVES).read_bytes()
+    if events != read_curves(tensorboard):
+        replace_curves(tensorboard, events)
