@@ -1,0 +1,210 @@
+"""Eight clients call the stand-in server while versions are published and a broken one appears.
+
+Works on a temporary copy of a finished run, over loopback. Reads /proc, so it needs Linux.
+Exits with 1 if a request failed, or if memory or disk grew.
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+import random
+import shutil
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from benchmarks.server_process import Server, running_server
+from components.release import changes
+from components.release.shelf import Shelf
+from models.runtime import start_tensorflow
+from pipeline.command import run_command
+from serving.client import Client, ServingError
+
+CLIENTS, CLICKS, CANDIDATES = 8, 50, 37
+ALLOWED_GROWTH = 0.05
+LOAD_SECONDS = 300
+
+
+def call_until(stop: Path, address: str, model: str, ids: list[str]) -> dict[str, Any]:
+    """Runs in a process of its own, so that publishing does not hold up the clients."""
+    start_tensorflow()
+
+    def call(seed: int) -> tuple[list[float], Counter[str]]:
+        choose, seconds, failures = random.Random(seed).choices, [], Counter[str]()
+        with Client(address, model) as client:
+            while not stop.exists():
+                history, candidates = choose(ids, k=CLICKS), choose(ids, k=CANDIDATES)
+                began = time.perf_counter()
+                try:
+                    if not all(ranked.known for ranked in client.rank(history, candidates)):
+                        failures["a candidate was unknown"] += 1
+                except ServingError as error:
+                    failures[str(error)] += 1
+                seconds.append(time.perf_counter() - began)
+        return seconds, failures
+
+    began = time.perf_counter()
+    with ThreadPoolExecutor(CLIENTS) as threads:
+        each_seconds, each_failures = zip(*threads.map(call, range(CLIENTS)), strict=True)
+    milliseconds = 1000 * np.concatenate(each_seconds)
+    return {
+        "requests": len(milliseconds),
+        "failures": dict(sum(each_failures, Counter())),
+        "requests_per_second": len(milliseconds) / (time.perf_counter() - began),
+        "p50_ms": np.percentile(milliseconds, 50),
+        "p99_ms": np.percentile(milliseconds, 99),
+    }
+
+
+class Soak:
+    def __init__(self, shelf: Shelf, model: str, server: Server, log: Path) -> None:
+        self.shelf, self.model, self.server, self.log = shelf, model, server, log
+        with changes.opened(shelf) as catalog:
+            self.articles = catalog.served
+        self.ids = self.articles["id"].tolist()
+        self.megabytes: dict[str, list[float]] = {"memory": [], "disk": []}
+
+    def one_at_a_time(self, calls: int = 300) -> dict[str, float]:
+        """What gRPC, the server and the client add to the model's own time."""
+        from serving.session import Session
+
+        choose = random.Random(0).choices
+        direct, remote = [], []
+        session = Session(self.shelf.served()[self.model].folder)
+        with session, Client(self.server.grpc, self.model) as client:
+            for _ in range(calls):
+                history, candidates = choose(self.ids, k=CLICKS), choose(self.ids, k=CANDIDATES)
+                inputs = {"history": [" ".join(history)], "candidates": [" ".join(candidates)]}
+                direct.append(_ms(partial(session.call, "serving_default", user=[""], **inputs)))
+                remote.append(_ms(partial(client.rank, history, candidates)))
+        return {"in_process_ms": median(direct), "over_grpc_ms": median(remote)}
+
+    def under_load(self, clients: ProcessPoolExecutor, work: Callable[[], None]) -> dict[str, Any]:
+        stop = self.shelf.root / "stop"
+        stop.unlink(missing_ok=True)
+        cpu_before = self._cpu_seconds()
+        calling = clients.submit(call_until, stop, self.server.grpc, self.model, self.ids)
+        try:
+            work()
+        finally:
+            stop.touch()
+        figures = calling.result()
+        cpu_seconds = (self._cpu_seconds() - cpu_before) / figures["requests"]
+        return figures | {"cores_for_200_per_second": 200 * cpu_seconds}
+
+    def publish(self, versions: int, refresh_every: int) -> None:
+        """Waits for the server to take up each version, so that it loads every one."""
+        for count in range(1, versions + 1):
+            if count == (versions + 1) // 2:
+                self._break_a_version()
+            if count % refresh_every == 0:
+                edited = self.articles.head(10).assign(title=f"Story in edition {count}")
+                changes.refresh(self.shelf, edited)
+            else:
+                with changes.opened(self.shelf) as catalog:
+                    _, folder, release = self.shelf.served()[self.model]
+                    self.shelf.publish(self.model, folder, release, catalog, "copy")
+            number = self.shelf.served()[self.model].number
+            self._wait_for(f"Serving {self.model} version {number}\n")
+            resident_pages = int(self._process_file("statm").split()[1])
+            self.megabytes["memory"].append(resident_pages * os.sysconf("SC_PAGE_SIZE") / 1e6)
+            files = self.shelf.root.rglob("*")
+            self.megabytes["disk"].append(sum(path.stat().st_size for path in files) / 1e6)
+
+    def _break_a_version(self) -> None:
+        number, folder, _ = self.shelf.served()[self.model]
+        broken = folder.with_name(str(number + 1))
+        broken.mkdir()
+        (broken / "saved_model.pb").write_bytes((folder / "saved_model.pb").read_bytes()[:1000])
+        self._wait_for(f"Passing over {broken}")
+
+    def _wait_for(self, line: str) -> None:
+        deadline = time.monotonic() + LOAD_SECONDS
+        while line not in self.log.read_text():
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"The server never said {line!r}:\n{self.log.read_text()}")
+            time.sleep(0.05)
+
+    def _cpu_seconds(self) -> float:
+        user, system = self._process_file("stat").rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    def _process_file(self, name: str) -> str:
+        assert self.server.process
+        return Path(f"/proc/{self.server.process.pid}/{name}").read_text()
+
+
+def soak(shelf: Shelf, flags: argparse.Namespace) -> dict[str, Any]:
+    log, base = shelf.root / "server.log", shelf.versions(flags.model).folder
+    server_flags = [f"--model_name={flags.model}", f"--model_base_path={base}"]
+    with (
+        running_server(log, *server_flags, "--file_system_poll_wait_seconds=0.2") as server,
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as clients,
+    ):
+        run = Soak(shelf, flags.model, server, log)
+        clients.submit(start_tensorflow).result()
+        publish = partial(run.publish, flags.versions, flags.refresh_every)
+        figures: dict[str, Any] = {
+            "model": flags.model,
+            "articles": len(run.ids),
+            "versions": flags.versions,
+            "one_at_a_time": run.one_at_a_time(),
+            "steady": run.under_load(clients, partial(time.sleep, flags.seconds)),
+            "publishing": run.under_load(clients, publish),
+        }
+    for name, sizes in run.megabytes.items():
+        # The first quarter fills the allocator's pools, and the versions that pruning keeps.
+        _, early, _, late = np.array_split(sizes, 4)
+        figures[f"{name}_mb"] = {"early": median(early), "late": median(late), "most": max(sizes)}
+    del figures["publishing"]["cores_for_200_per_second"]  # mostly the cost of loading
+    return figures
+
+
+def _ms(call: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    call()
+    return 1000 * (time.perf_counter() - began)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m benchmarks.soak", description=__doc__)
+    flag = parser.add_argument
+    flag("--root", type=Path, default=Path("runs"), help="a finished run; it is not changed")
+    flag("--model", default="sfi")
+    flag("--versions", type=int, default=100, help="at least 8 (default: %(default)s)")
+    flag(
+        "--refresh-every", type=int, default=10, help="the other versions are copies (default: 10)"
+    )
+    flag("--seconds", type=float, default=30, help="of load before publishing (default: 30)")
+    flags = parser.parse_args()
+    if flags.versions < 8 or flags.refresh_every < 1 or flags.seconds < 1:
+        parser.error("give at least 8 versions, and at least 1 for --refresh-every and --seconds")
+    start_tensorflow()
+    with tempfile.TemporaryDirectory() as folder:
+        original, shelf = Shelf(flags.root), Shelf(Path(folder))
+        with changes.opened(original, flags.model) as catalog:
+            version = original.served()[flags.model].folder
+            shutil.copytree(version, shelf.versions(flags.model).folder / version.name)
+        with shelf.locked():
+            shelf.set_catalog(catalog)
+        with redirect_stdout(sys.stderr):
+            figures = soak(shelf, flags)
+    print(json.dumps(figures, indent=2))
+    sizes = figures["memory_mb"], figures["disk_mb"]
+    grew = any(size["late"] > size["early"] * (1 + ALLOWED_GROWTH) for size in sizes)
+    return int(bool(grew or figures["steady"]["failures"] or figures["publishing"]["failures"]))
+
+
+if __name__ == "__main__":
+    run_command(main)

@@ -1,0 +1,51 @@
+# TF Serving on what the pipeline published. Run one profile at a time:
+#   docker compose -f serving/deploy/compose.yaml --profile gpu up      (or --profile cpu)
+# SERVING_DIR and MODEL_CONFIG, as absolute paths, choose another folder and other models.
+name: newsstand
+
+x-server: &server
+  # The image's own entry point is a shell script that does not pass on SIGTERM.
+  entrypoint: [tensorflow_model_server]
+  init: true
+  command:
+    - --port=8500
+    - --rest_api_port=8501
+    - --model_config_file=/config/models.config
+    - --enable_batching=true
+    - --batching_parameters_file=/config/batching.config
+    - --monitoring_config_file=/config/monitoring.config
+    - --enable_model_warmup=true
+    - --file_system_poll_wait_seconds=1
+    - --enable_grpc_healthcheck_service=true
+    # On by default, and open to anyone who can reach the gRPC port.
+    - --enable_profiler=false
+  # Neither port asks who is calling.
+  ports:
+    - 127.0.0.1:8500:8500
+    - 127.0.0.1:8501:8501
+  volumes:
+    - type: bind
+      source: ${SERVING_DIR:-../../runs/serving}
+      target: /models
+      read_only: true
+      bind: {create_host_path: false}
+    - ${MODEL_CONFIG:-./models.config}:/config/models.config:ro
+    - ./batching.config:/config/batching.config:ro
+    - ./monitoring.config:/config/monitoring.config:ro
+  restart: unless-stopped
+
+services:
+  cpu:
+    <<: *server
+    profiles: [cpu]
+    image: tensorflow/serving:2.21.0
+
+  gpu:
+    <<: *server
+    profiles: [gpu]
+    image: tensorflow/serving:2.21.0-gpu
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - {driver: nvidia, count: 1, capabilities: [gpu]}

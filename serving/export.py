@@ -1,0 +1,93 @@
+"""From a trained ranker to a complete SavedModel."""
+
+import inspect
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from models import inference
+from models.encoded import Encoded, Tensor
+from models.featuriser import Featuriser, Vocabulary
+from models.packing import placeholder_features
+from models.ranker import Ranker
+from models.settings import ARTICLE_COLUMNS
+from models.two_tower import TwoTower
+from serving.catalog import RETRIEVAL, Catalog, stock
+from serving.saved_model import FORMAT_VERSION
+from serving.settings import ServingSettings
+from serving.signatures import Signatures
+from serving.warmup import write_warmup_requests
+
+# Larger weights are tables, which stay in variables: a graph is limited to 2 GB.
+LARGEST_CONSTANT = 1_000_000
+
+
+def export(
+    ranker: Ranker,
+    vocabulary: Vocabulary,
+    retriever: TwoTower | None,
+    articles: Any,
+    settings: ServingSettings,
+    folder: Path,
+) -> None:
+    """Write a SavedModel whose catalog is `articles`; see `serving.catalog.stock` for their form."""
+    featuriser = Featuriser(vocabulary, {*ranker.features, *(TwoTower.features if retriever else ())})
+    text = tf.TensorSpec([None], tf.string)
+
+    @tf.function(input_signature=[dict.fromkeys(ARTICLE_COLUMNS, text)], autograph=False)
+    def encode(columns: dict[str, Tensor]) -> Encoded:
+        """The placeholder, then these articles."""
+        features = featuriser(columns)
+        placeholder = placeholder_features(features)
+        features = {name: tf.concat([placeholder[name], features[name]], 0) for name in features}
+        encoded = inference.encode(ranker, features)
+        if retriever:
+            titles = retriever.titles(features["title"])
+            encoded[RETRIEVAL] = retriever.articles(titles, features["category"])
+        return encoded
+
+    catalog = Catalog(encode(dict.fromkeys(ARTICLE_COLUMNS, tf.zeros([0], tf.string))))
+    table = {name: tf.TensorSpec(v.shape, v.dtype) for name, v in catalog.encoded.items()}
+    number = tf.TensorSpec([], tf.int32)
+
+    @tf.function(input_signature=[table, number, number], autograph=False)
+    def score(articles: Encoded, history_length: Tensor, user: Tensor) -> tuple[Tensor, Tensor]:
+        with _WeightsAsConstants():
+            return inference.score_reader(ranker, articles, history_length, user)
+
+    contract = Signatures(catalog, featuriser, encode, score, retriever, settings)
+    names = ["serving_default", "rank_with_articles", "explain", *["recommend"] * bool(retriever)]
+    signatures = {name: _traced(getattr(contract, name)) for name in names}
+
+    # Only plain variables and tables are tracked. A Keras model held by a module reloads in
+    # Python, and then fails in TF Serving's loader.
+    root = tf.Module()
+    root.format_version = tf.Variable(FORMAT_VERSION, trainable=False)
+    root.catalog, root.featuriser, root.encode = catalog, featuriser, encode
+    tracked = {id(variable) for variable in (*catalog.variables, *featuriser.variables)}
+    used = {id(v): v for signature in signatures.values() for v in signature.variables}
+    root.weights = [variable for key, variable in used.items() if key not in tracked]
+
+    stock(catalog, encode, articles)
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(root, str(folder), signatures, options)
+    write_warmup_requests(folder, catalog, names)
+
+
+def _traced(method: Any) -> Any:
+    inputs = [tf.TensorSpec([None], tf.string, name) for name in inspect.signature(method).parameters]
+    return tf.function(method, autograph=False).get_concrete_function(*inputs)
+
+
+class _WeightsAsConstants(keras.StatelessScope):
+    """Lets the server fold products of weights, and lay out kernels, once as it loads."""
+
+    def get_current_value(self, variable: keras.Variable) -> Tensor | None:
+        value = variable._value  # `value` itself asks this scope
+        if value.shape.num_elements() > LARGEST_CONSTANT:
+            return None
+        with tf.init_scope():
+            array = value.numpy()
+        return tf.constant(array)
