@@ -1,0 +1,60 @@
+"""Evaluator: one model's scores against one split's labels, a shard at a time."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from components.evaluation.files import EVALUATION_FILE, IMPRESSIONS_FILE, write_figures
+from components.evaluation.impressions import clicked, id_lists
+from components.evaluation.scores import SCORES_FILE, read_scores
+from components.evaluation.slices import slice_metrics
+from components.evaluation.top_ranks import TopRanks
+from components.metrics import METRICS, impression_metrics, impression_of, ranks, summarise
+from components.splits import Fitted, Split
+
+
+def evaluator(*, scores: Path, split: Path, train: Path, transformed: Path, out: Path) -> None:
+    """Write the metrics, overall and by slice, and each impression's for the paired tests."""
+    logs, fitted = Split(split), Fitted(transformed)
+    training_clicks = fitted.clicks(with_validation=True)
+    articles = _describe(logs, Split(train), training_clicks)
+    article_ids = pa.array(articles["id"], pa.large_string())
+    trained_users = pd.Index(fitted.users)
+    top_ranks = TopRanks(articles, sum(training_clicks.values()))
+
+    tables, click_tables, first = [], [], 0
+    for shard, scored in zip(logs.impressions(), read_scores(scores / SCORES_FILE), strict=True):
+        if shard["id"].tolist() != scored.ids:
+            raise ValueError(f"The scores in {scores} are not for the impressions in {split}.")
+        candidates, counts = id_lists(shard["candidates"])
+        rows, labels = pc.index_in(candidates, article_ids).to_numpy(), clicked(shard["labels"])
+        top_ranks.add(rows, ranks(scored.values, counts, scored.ids), counts)
+        table = impression_metrics(scored.values, labels, counts, scored.ids).assign(
+            reader=pd.util.hash_array(shard["user"].to_numpy(object)),
+            history=id_lists(shard["history"])[1],
+            trained_on=trained_users.get_indexer(shard["user"]) >= 0,
+        )
+        tables.append(table)
+        clicks = articles[["category", "fresh"]].iloc[rows[labels]]
+        click_tables.append(clicks.assign(impression=first + impression_of(counts)[labels]))
+        first += len(shard)
+
+    impressions, clicks = pd.concat(tables, ignore_index=True), pd.concat(click_tables)
+    counted = impressions.dropna()
+    slices = slice_metrics(counted, clicks[clicks["impression"].isin(counted.index)])
+    write_figures(
+        out / EVALUATION_FILE, {**summarise(impressions), **top_ranks.summary(), "slices": slices}
+    )
+    readers = pd.factorize(counted["reader"])[0].astype(np.int32)
+    counted[list(METRICS)].assign(reader=readers).to_parquet(out / IMPRESSIONS_FILE, index=False)
+
+
+def _describe(split: Split, train: Split, clicks: dict[str, int]) -> pd.DataFrame:
+    articles = split.articles(["id", "category"])
+    return articles.assign(
+        fresh=~articles["id"].isin(train.articles(["id"])["id"]),
+        clicks=articles["id"].map(clicks).fillna(0).astype(np.int64),
+    )

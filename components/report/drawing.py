@@ -1,0 +1,80 @@
+"""The plots' common look, and their way into the page as SVG."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+INK, MUTED, RULE = "#1f2328", "#667079", "#e3e0d8"
+COLOURS = ("#1f5f8b", "#d1622b", "#2f8f6b", "#a4508b", "#b8921a", "#55a8d4", "#b3323c", "#6a5acd")
+MARKERS = "osD^vP"
+# In inches: small enough for the text to stay readable when the plot is as wide as a phone.
+WIDTH, HEIGHT = 5.0, 3.1
+_STYLE: Any = {
+    # The browser sets the text, so any script shows, and a $ in it is only a $.
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "font.size": 10,
+    "text.color": INK,
+    "axes.labelcolor": MUTED,
+    "axes.edgecolor": MUTED,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": RULE,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "lines.markersize": 5,
+}
+
+
+class Drawer:
+    """Draws the plots of one page."""
+
+    def __init__(self) -> None:
+        self.drawn = 0
+
+    def __call__(self, plot: Callable[..., None], *arguments: Any) -> Markup:
+        """Call `plot(axes, *arguments)`, and return an `<svg>` element."""
+        self.drawn += 1
+        # The salt keeps the ids inside one plot apart from another's, and the same in every run.
+        style = _STYLE | {"svg.hashsalt": str(self.drawn)}
+        with matplotlib.rc_context(matplotlib.rcParamsDefault), matplotlib.rc_context(style):
+            figure = Figure((WIDTH, HEIGHT), layout="constrained")
+            axes = figure.add_subplot()
+            plot(axes, *arguments)
+            _add_legend(figure, axes)
+            return _svg(figure)
+
+
+def series_style(number: int) -> dict[str, Any]:
+    lap, place = divmod(number, len(COLOURS))
+    return {"color": COLOURS[place], "marker": MARKERS[lap % len(MARKERS)]}
+
+
+def _add_legend(figure: Figure, axes: Axes) -> None:
+    if labels := axes.get_legend_handles_labels()[1]:
+        columns = max(1, min(4, 64 // (max(map(len, labels)) + 6)))
+        figure.legend(loc="outside lower center", ncols=columns, columnspacing=1.2)
+        figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(labels) // columns))
+
+
+def _svg(figure: Figure) -> Markup:
+    buffer = io.StringIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(buffer, format="svg", transparent=True, metadata=metadata)
+    text = buffer.getvalue()
+    # Every plot numbers its groups from 1, and a page may not repeat an id.
+    return Markup(re.sub(r'<g id="[^"]*"', "<g", text[text.index("<svg") :]))

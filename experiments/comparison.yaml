@@ -1,0 +1,20 @@
+# The main comparison: Table 2 of the SFI paper and Table 1 of the CAUM slides.
+root: ../runs/comparison
+publish: false
+seeds: [0, 1, 2, 3, 4]
+# data: {train: ../data/MINDlarge_train.zip, dev: ../data/MINDlarge_dev.zip}
+# text: {pretrained: ../data/glove.840B.300d.txt}
+train: {batch_size: 100}
+models:
+  sfi: &paper {train_word_vectors: true}
+  sfi-50: {<<: *paper, architecture: sfi, selected: 50}
+  caum: *paper
+  fim: *paper
+  recent: *paper
+  nrms: *paper
+  naml: *paper
+  lstur: *paper
+  npa: *paper
+  gru: *paper
+  hifi_ark: *paper
+  dkn: *paper

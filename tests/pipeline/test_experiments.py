@@ -1,0 +1,26 @@
+from pathlib import Path
+
+import pytest
+
+from components.report.published import published, published_for
+from pipeline.config import load_config
+
+EXPERIMENTS = Path(__file__).parents[2] / "experiments"
+FILES = sorted(EXPERIMENTS.glob("*.yaml"))
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_an_experiment_has_its_own_root_publishes_nothing_and_repeats_no_model(path):
+    config = load_config(path)
+    assert config.settings.root.resolve() == EXPERIMENTS.parent / "runs" / path.stem
+    assert not config.settings.publish
+    assert "popularity" in config.models
+    assert len({model.spec.model_dump_json() for model in config.models.values()}) == len(
+        config.models
+    )
+
+
+def test_every_published_figure_of_a_built_in_model_has_an_experiment():
+    specs = [model.spec for path in FILES for model in load_config(path).models.values()]
+    covered = {row for spec in specs for row in published_for(spec).index}
+    assert covered == set(published().query("architecture != ''").index)
