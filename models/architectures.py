@@ -46,6 +46,13 @@ BUILT_IN = {
     "caum": Architecture("models.rankers.caum:Caum", CaumSettings),
     "recent": Architecture("models.rankers.recent:Recent", InteractionSettings),
     "fim": Architecture("models.rankers.recent:Recent", FimSettings),
+    "nrms": Architecture("models.rankers.nrms:Nrms", RankerSettings),
+    "naml": Architecture("models.rankers.naml:Naml", RankerSettings),
+    "lstur": Architecture("models.rankers.lstur:Lstur", RankerSettings),
+    "npa": Architecture("models.rankers.npa:Npa", RankerSettings),
+    "gru": Architecture("models.rankers.gru:Gru", RankerSettings),
+    "hifi_ark": Architecture("models.rankers.hifi_ark:HifiArk", RankerSettings),
+    "dkn": Architecture("models.rankers.dkn:Dkn", RankerSettings),
     "popularity": Architecture("models.rankers.popularity:Popularity", RankerSettings),
 }
 
