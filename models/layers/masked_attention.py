@@ -1,0 +1,37 @@
+"""Multi-head attention over padded sequences."""
+
+from typing import Any
+
+from keras import ops
+
+from models.encoded import Tensor
+from models.layers.base import Layer
+from models.layers.linear import linear
+from models.layers.padding import masked_softmax
+
+
+class MaskedAttention(Layer):
+    """Self-attention within `[sequences, items, size]`; returns `[..., heads * head_size]`.
+
+    Only `real` items `[sequences, items]` are attended to. For packed text, see `SelfAttention`.
+    """
+
+    def __init__(self, size: int, heads: int = 20, head_size: int = 20, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.heads, self.head_size = heads, head_size
+        self.query_kernel = self.matrix("query", size, heads * head_size)
+        self.key_kernel = self.matrix("key", size, heads * head_size)
+        self.value_kernel = self.matrix("value", size, heads * head_size)
+
+    def call(self, items: Tensor, real: Tensor) -> Tensor:
+        sequences, length = ops.shape(real)
+
+        def by_head(kernel: Tensor) -> Tensor:
+            shape = (sequences, length, self.heads, self.head_size)
+            return ops.swapaxes(ops.reshape(linear(items, kernel), shape), 1, 2)
+
+        queries = by_head(self.query_kernel * self.head_size**-0.5)
+        logits = queries @ ops.swapaxes(by_head(self.key_kernel), 2, 3)
+        mixed = masked_softmax(logits, real[:, None, None]) @ by_head(self.value_kernel)
+        shape = (sequences, length, self.heads * self.head_size)
+        return ops.reshape(ops.swapaxes(mixed, 1, 2), shape)
