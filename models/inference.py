@@ -70,7 +70,9 @@ def score_reader(
     rows = {name: values[None] for name, values in articles.items() if name != WORDS}
     history = {name: values[:, :history_length] for name, values in rows.items()}
     candidates = {name: values[:, history_length:] for name, values in rows.items()}
-    reader = ranker.encode_reader(history | shared, tf.ones([1, history_length], tf.bool), user[None])
+    reader = ranker.encode_reader(
+        history | shared, tf.ones([1, history_length], tf.bool), user[None]
+    )
     scored = ranker.score(reader, candidates | shared)
     weights = tf.pad(scored.click_weights[0], [[0, 0], [0, HISTORY_LENGTH - history_length]])
     return tf.cast(scored.scores[0], tf.float32), tf.cast(weights, tf.float32)
@@ -98,16 +100,18 @@ def score_readers(
     def score_piece(piece: Tensor, results: list[tf.TensorArray]) -> tuple[Tensor, list[Tensor]]:
         reader = readers[piece]
         length = history_lengths[reader]
-        rows = tf.concat([history[reader, :length], candidates.values[starts[piece] : ends[piece]]], 0)
+        rows = tf.concat(
+            [history[reader, :length], candidates.values[starts[piece] : ends[piece]]], 0
+        )
         outputs = score(articles_at(rows), length, users[reader])
         return piece + 1, [array.write(piece, outputs[i]) for i, array in enumerate(results)]
 
     # The last element is there so that a request with no candidates has something to join.
     count = tf.size(starts)
     results = [
-        tf.TensorArray(tf.float32, count + 1, infer_shape=False, element_shape=[None, *shape]).write(
-            count, tf.zeros([0, *shape])
-        )
+        tf.TensorArray(
+            tf.float32, count + 1, infer_shape=False, element_shape=[None, *shape]
+        ).write(count, tf.zeros([0, *shape]))
         for shape in ([[], [HISTORY_LENGTH]] if explain else [[]])
     ]
     _, results = tf.while_loop(

@@ -33,7 +33,9 @@ def export(
     folder: Path,
 ) -> None:
     """Write a SavedModel whose catalog is `articles`; see `serving.catalog.stock` for their form."""
-    featuriser = Featuriser(vocabulary, {*ranker.features, *(TwoTower.features if retriever else ())})
+    featuriser = Featuriser(
+        vocabulary, {*ranker.features, *(TwoTower.features if retriever else ())}
+    )
     text = tf.TensorSpec([None], tf.string)
 
     @tf.function(input_signature=[dict.fromkeys(ARTICLE_COLUMNS, text)], autograph=False)
@@ -77,7 +79,9 @@ def export(
 
 
 def _traced(method: Any) -> Any:
-    inputs = [tf.TensorSpec([None], tf.string, name) for name in inspect.signature(method).parameters]
+    inputs = [
+        tf.TensorSpec([None], tf.string, name) for name in inspect.signature(method).parameters
+    ]
     return tf.function(method, autograph=False).get_concrete_function(*inputs)
 
 

@@ -70,7 +70,10 @@ def find_sent(sent: SentArticles, ids: tf.RaggedTensor) -> Tensor:
     """For each id, its place among the articles that its own reader sent (the last), else -1."""
     keys = [
         tf.as_string(readers) + " " + values
-        for readers, values in ((sent.readers, sent.columns["id"]), (ids.value_rowids(), ids.values))
+        for readers, values in (
+            (sent.readers, sent.columns["id"]),
+            (ids.value_rowids(), ids.values),
+        )
     ]
     distinct, numbers = tf.unique(tf.concat(keys, 0))
     count = tf.size(sent.readers)

@@ -79,7 +79,9 @@ class Signatures:
             """Encodes only the sent articles that these rows use."""
             own = rows >= first_sent
             places, number = tf.unique(tf.concat([[-1], tf.where(own, rows - first_sent, -1)], 0))
-            fresh = self.encode({name: tf.gather(v, places[1:]) for name, v in sent.columns.items()})
+            fresh = self.encode(
+                {name: tf.gather(v, places[1:]) for name, v in sent.columns.items()}
+            )
             both = join([select(encoded, tf.where(own, 0, rows)), fresh])
             order = tf.where(own, tf.size(rows) + number[1:], tf.range(tf.size(rows)))
             return {name: v if name == WORDS else tf.gather(v, order) for name, v in both.items()}

@@ -54,7 +54,9 @@ class CubeInteractor(Layer):
         cells = ops.reshape(cube, (-1, kernel.shape[2]))
         cells = ops.concatenate([ops.zeros((1, kernel.shape[2]), cells.dtype), cells])
         needed = ops.reshape(self._windows_with_words(pairing), (-1, WINDOWS**2))
-        kinds = [_pooled_windows(cells, height, width, kernel, needed, last) for last in (False, True)]
+        kinds = [
+            _pooled_windows(cells, height, width, kernel, needed, last) for last in (False, True)
+        ]
         windows, pooled = (ops.concatenate(parts) for parts in zip(*kinds, strict=True))
         pooled = fold.pool(pooled, windows // WINDOWS**2 % fold.tiles)
         grid = ops.scatter(windows[:, None], pooled, (ops.size(needed), pooled.shape[1]))
@@ -101,9 +103,13 @@ def _pooled_windows(
     past_the_end = np.maximum(rows, columns)[:, 1:-1, 1:-1] >= TITLE_LENGTH
     kind = np.flatnonzero(past_the_end.any(axis=(1, 2)) == partial).astype("int32")
 
-    chosen = worth_computing(ops.take(needed, kind, axis=1))
+    needed = ops.reshape(ops.take(needed, kind, axis=1), (-1,))
+    # TensorFlow gives the convolution of an empty batch the wrong shape.
+    chosen = worth_computing(ops.concatenate([[True], needed[1:]]))
     plane, window = chosen // len(kind), ops.take(kind, chosen % len(kind))
-    inside = ops.cast((height > rows) & (width > columns) & (np.minimum(rows, columns) >= 0), "int32")
+    inside = ops.cast(
+        (height > rows) & (width > columns) & (np.minimum(rows, columns) >= 0), "int32"
+    )
     cell = ops.take(1 + width * rows + columns, window, axis=0)
     cell = (cell + (plane * height * width)[:, None, None]) * ops.take(inside, window, axis=0)
     convolved = ops.conv(ops.take(cells, cell, axis=0), kernel)

@@ -50,7 +50,9 @@ class DilatedEncoder(Layer):
             levels.append(ops.relu(normalise(level)) * real_tokens(text, level.dtype))
         fine = ops.stack(levels, axis=1)  # [tokens, levels, size]
 
-        logits = ops.reshape(ops.reshape(fine, (-1, self.size)) @ self.queries, (-1, self.levels, 2))
+        logits = ops.reshape(
+            ops.reshape(fine, (-1, self.size)) @ self.queries, (-1, self.levels, 2)
+        )
         level_weights = ops.softmax(logits[..., 0])  # [tokens, levels]
         word_weights = softmax_in_text(ops.sum(level_weights * logits[..., 1], axis=1), text)
         weights = level_weights * word_weights[:, None]

@@ -42,7 +42,9 @@ class DepthFold:
         """From `[3, 3, 3, channels, filters]` to `[3, 3, inputs * channels, outputs * filters]`."""
         tap = np.arange(self.inputs)[:, None] - self.overlap - np.arange(self.outputs) + 1
         with_zeros = ops.concatenate([kernel, ops.zeros_like(kernel[:1])])
-        taps = ops.take(with_zeros, np.where((tap >= 0) & (tap < 3), tap, 3).astype("int32"), axis=0)
+        taps = ops.take(
+            with_zeros, np.where((tap >= 0) & (tap < 3), tap, 3).astype("int32"), axis=0
+        )
         channels = self.inputs * kernel.shape[3]
         return ops.reshape(ops.transpose(taps, (2, 3, 0, 4, 1, 5)), (3, 3, channels, -1))
 

@@ -51,7 +51,9 @@ def as_text(real: Tensor) -> Text:
     return Text(
         words=ops.arange(ops.size(flat), dtype="int32"),
         tokens=ops.pad(rows, [(1, 0)]),
-        article=ops.pad(ops.where(ops.take(flat, rows), rows // places, -1), [(1, 0)], "constant", -1),
+        article=ops.pad(
+            ops.where(ops.take(flat, rows), rows // places, -1), [(1, 0)], "constant", -1
+        ),
         place=ops.pad(rows % places, [(1, 0)]),
         slots=ops.where(real, ops.reshape(slots, ops.shape(real)), 0),
     )

@@ -1,0 +1,39 @@
+"""Exporter: a trained ranker and the logs' articles as one complete SavedModel."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from components.catalog import catalog_of
+from components.retriever import load_retriever
+from components.splits import Split, merge_entities
+from components.trained import load_ranker, load_vocabulary
+from serving.export import export
+from serving.settings import ServingSettings
+
+
+def exporter(
+    *,
+    trained: Path,
+    train: Path,
+    transformed: Path,
+    text: Path,
+    retriever: Path | None,
+    splits: Sequence[Path],
+    settings: ServingSettings,
+    out: Path,
+) -> None:
+    """Write `out/model`, whose catalog is every article of `splits`.
+
+    Without a `retriever` it has no `recommend` signature.
+    """
+    logs = [Split(folder) for folder in splits]
+    vocabulary = replace(load_vocabulary(train, transformed, text), entities=merge_entities(logs))
+    export(
+        load_ranker(trained, vocabulary),
+        vocabulary,
+        load_retriever(retriever, vocabulary) if retriever else None,
+        catalog_of(logs, settings.current_hours),
+        settings,
+        out / "model",
+    )

@@ -1,0 +1,127 @@
+"""Retriever: fits the two towers that shortlist current articles for `recommend`."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import keras
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+import tensorflow_recommenders as tfrs
+
+from components.files import write_json
+from components.progress import track
+from components.splits import Fitted, Split
+from components.trained import load_vocabulary
+from components.training.articles import ArticleTable
+from components.training.sampling import sample_clicks
+from models.encoded import Tensor
+from models.featuriser import Vocabulary
+from models.optimizer import LazyAdam
+from models.two_tower import SIZE, TwoTower
+
+EPOCHS = 3
+BATCH_SIZE = 256
+LEARNING_RATE = 0.002
+TEMPERATURE = 0.1
+RECALL_AT = 100
+# The towers have few weights, and the newest impressions say most about current articles.
+NEWEST_IMPRESSIONS = 100_000
+
+
+class Pairs(NamedTuple):
+    """Clicks, as rows of the article table."""
+
+    history: np.ndarray  # [clicks, most past clicks]
+    clicked: np.ndarray  # [clicks]
+    shown: np.ndarray  # every article that the impressions offered, once
+
+
+def retriever(*, train: Path, transformed: Path, text: Path, seed: int, out: Path) -> None:
+    """Keeps the epoch with the best recall on the validation split, which may be the start."""
+    keras.utils.set_random_seed(seed)
+    vocabulary, fitted = load_vocabulary(train, transformed, text), Fitted(transformed)
+    towers = _new_towers(vocabulary)
+    table = ArticleTable(Split(train).articles(), vocabulary, TwoTower.features)
+    chunks = tf.data.Dataset.from_tensor_slices(table.features["title"]).batch(4096)
+    titles = tf.concat([towers.titles(chunk) for chunk in chunks], axis=0)
+    fit, validation = (_pairs(split, table) for split in (fitted.fit, fitted.validation))
+    shares = np.bincount(fit.clicked, minlength=len(titles)).astype("float32") / len(fit.clicked)
+    task = tfrs.tasks.Retrieval(temperature=TEMPERATURE, remove_accidental_hits=True)
+    optimizer = LazyAdam([weight.value for weight in towers.trainable_weights])
+
+    def articles(rows: Tensor) -> Tensor:
+        distinct, places = tf.unique(tf.reshape(tf.maximum(rows, 0), [-1]))
+        categories = tf.gather(table.features["category"], distinct)
+        vectors = towers.articles(tf.gather(titles, distinct), categories)
+        return tf.gather(vectors, tf.reshape(places, tf.shape(rows)))
+
+    def readers(history: Tensor) -> Tensor:
+        return towers.readers(articles(history), history > 0)
+
+    @tf.function(input_signature=[tf.TensorSpec([None] * n, tf.int32) for n in (2, 1)])
+    def step(history: Tensor, clicked: Tensor) -> None:
+        with tf.GradientTape() as tape:
+            loss = task(
+                readers(history),
+                articles(clicked),
+                candidate_ids=clicked,
+                # Other readers' clicks are the negatives, which would else punish the popular.
+                candidate_sampling_probability=tf.gather(shares, clicked),
+            )
+        optimizer.apply(tape.gradient(loss, optimizer.variables), tf.constant(LEARNING_RATE))
+
+    def recall() -> float:
+        count = min(RECALL_AT, -(-len(validation.shown) // 10))
+        index = tfrs.layers.factorized_top_k.BruteForce(k=count)
+        index.index(articles(validation.shown), tf.constant(validation.shown))
+        metric = tfrs.metrics.FactorizedTopK(index, ks=[count])
+        for start in range(0, len(validation.clicked), 4 * BATCH_SIZE):
+            history, clicked = (part[start : start + 4 * BATCH_SIZE] for part in validation[:2])
+            metric.update_state(readers(history), tf.zeros([len(clicked), SIZE]), clicked)
+        return float(metric.result()[0])
+
+    def trained_weights() -> list[np.ndarray]:
+        return [weight.numpy() for weight in towers.trainable_weights]
+
+    random = np.random.default_rng(seed)
+    recalls, weights = [recall()], [trained_weights()]
+    for _ in track(range(EPOCHS), "Training the retriever"):
+        order = random.permutation(len(fit.clicked))
+        for batch in np.array_split(order, -(-len(order) // BATCH_SIZE)):
+            step(fit.history[batch], fit.clicked[batch])
+        recalls.append(recall())
+        weights.append(trained_weights())
+    np.savez(out / "weights.npz", *weights[int(np.argmax(recalls))])
+    write_json(out / "training.json", {"validation_recall_by_epoch": recalls})
+
+
+def load_retriever(folder: Path, vocabulary: Vocabulary) -> TwoTower:
+    towers = _new_towers(vocabulary)
+    with np.load(folder / "weights.npz") as stored:
+        for weight, values in zip(towers.trainable_weights, stored.values(), strict=True):
+            weight.assign(values)
+    return towers
+
+
+def _new_towers(vocabulary: Vocabulary) -> TwoTower:
+    towers = TwoTower(vocabulary.sizes.words, vocabulary.sizes.categories)
+    towers.read_words_from(vocabulary)
+    return towers
+
+
+def _pairs(split: Split, table: ArticleTable) -> Pairs:
+    shards = split.impressions()
+    newest = next(shards)
+    for shard in shards:
+        newest = pd.concat([newest, shard]).nlargest(NEWEST_IMPRESSIONS, "time")
+    parts, shown = [], []
+    for start in range(0, len(newest), 5000):
+        rows = newest[start : start + 5000].drop(columns="time")
+        columns = {name: tf.constant(values.tolist()) for name, values in rows.items()}
+        clicks = sample_clicks(columns, table, negatives=1, seed=tf.constant([0, 0]))
+        history = tf.RaggedTensor.from_tensor(clicks.history, padding=-1)
+        parts.append((tf.gather(history, clicks.impression), clicks.candidates[:, 0]))
+        shown.append(table.rows(columns["candidates"]).values)
+    history, clicked = (tf.concat(part, axis=0) for part in zip(*parts, strict=True))
+    return Pairs(history.to_tensor(-1).numpy(), clicked.numpy(), np.unique(np.concatenate(shown)))
