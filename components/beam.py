@@ -7,26 +7,36 @@ runners have no metrics or file sinks, and each wraps a worker's exception in it
 import logging
 import shutil
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
-import apache_beam
 import pandas as pd
 
 from components.data_settings import BeamOptions
 from components.files import replacing
 from components.progress import track
-from components.runners import check_flags, running
 from models.errors import InputError
+
+# As it is imported, Beam warns on the root logger of extras that we have no use for.
+logging.disable(logging.WARNING)
+try:
+    import apache_beam
+
+    from components.runners import check_flags, running
+finally:
+    logging.disable(logging.NOTSET)
+logging.getLogger("apache_beam").setLevel(logging.ERROR)
 
 __all__ = ["check_flags", "combine_shards", "map_shards", "total_counts"]
 
 Shard = TypeVar("Shard")
 Combine = Callable[[pd.DataFrame], pd.DataFrame]
 
-logging.getLogger("apache_beam").setLevel(logging.ERROR)
+_ROWS_WORTH_COMBINING = 200_000
 
 
 def map_shards(
@@ -61,16 +71,12 @@ def combine_shards(
     `combine` shrinks any concatenation of those tables and of its own results. It must give the
     same rows in the same order however they were grouped.
     """
-
-    def merge(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
-        return combine(pd.concat(list(tables), ignore_index=True))
-
     with _job(out, description, len(shards)) as job:
         with running(beam) as pipeline:
             _ = (
                 pipeline
                 | _EachShard(function, shards, job)
-                | "Combine" >> apache_beam.CombineGlobally(merge).without_defaults()
+                | "Combine" >> apache_beam.CombineGlobally(_Merge(combine)).without_defaults()
                 | "Write" >> apache_beam.Map(_write_table, job / "result.parquet")
             )
         _raise_first_error(job)
@@ -91,6 +97,32 @@ class _EachShard(apache_beam.PTransform):
     def expand(self, begin: Any) -> Any:
         numbered = apache_beam.Create(list(enumerate(self.shards))).with_output_types(Any)
         return begin | numbered | "Process" >> apache_beam.FlatMap(_run, self.function, self.job)
+
+
+class _Merge(apache_beam.CombineFn):
+    """Combines once the new tables outgrow the combined one, so that the work stays linear."""
+
+    def __init__(self, combine: Combine) -> None:
+        super().__init__()
+        self.combine = combine
+
+    def create_accumulator(self) -> Any:
+        return []
+
+    def add_input(self, tables: Any, table: Any) -> Any:
+        tables.append(table)
+        if sum(map(len, tables[1:])) > max(len(tables[0]), _ROWS_WORTH_COMBINING):
+            return self.compact(tables)
+        return tables
+
+    def merge_accumulators(self, accumulators: Any) -> Any:
+        return reduce(self.add_input, chain.from_iterable(accumulators), [])
+
+    def compact(self, tables: Any) -> Any:
+        return [self.extract_output(tables)] if tables else []
+
+    def extract_output(self, tables: Any) -> Any:
+        return self.combine(pd.concat(tables, ignore_index=True))
 
 
 def _run(numbered: Any, function: Any, job: Path) -> Iterator[Any]:

@@ -1,9 +1,13 @@
 """What is wrong with a set of splits: errors that stop a run, and warnings for its report."""
 
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Any
 
-from components.splits import Split, merge_articles
+import pandas as pd
+
+from components.mind.lines import quote
+from components.splits import Split
 from models.errors import InputError
 
 _FEW_IMPRESSIONS = 200
@@ -16,7 +20,21 @@ def check_splits(splits: dict[str, Split]) -> None:
             "The behaviors.tsv of data.train has no labels: its candidates do not end in -1 or -0. "
             "Train on a labelled split, such as MINDsmall_train, and give this one as data.test."
         )
-    merge_articles(splits.values())
+    titles = {name: split.articles(["id", "title"]) for name, split in splits.items()}
+    for one, other in combinations(titles, 2):
+        _check_same_edition(one, other, titles[one].merge(titles[other], on="id"))
+
+
+def _check_same_edition(one: str, other: str, shared: pd.DataFrame) -> None:
+    changed = shared[shared["title_x"] != shared["title_y"]]
+    if len(changed) > max(1, len(shared) / 2):
+        id_, before, after = map(quote, changed.iloc[0])
+        raise InputError(
+            f"data.{one} and data.{other} come from different editions: {len(changed):,} of the "
+            f"{len(shared):,} ids that their news.tsv files share have different titles ({id_} is "
+            f"{before} in one and {after} in the other). MIND's editions (demo, small, large) use "
+            "the same ids for different articles: take all splits from one."
+        )
 
 
 def find_warnings(described: dict[str, dict[str, Any]]) -> list[str]:
@@ -53,7 +71,7 @@ def _on_its_own(name: str, figures: dict[str, Any]) -> Iterator[str]:
         share = missing / (missing + figures["history_clicks"])
         advice = " Check that it came with this behaviors.tsv." if share > 0.5 else ""
         yield (
-            f"{missing:,} history clicks in {name} ({share:.1%}) are on articles that its news.tsv "
+            f"{missing:,} history clicks in {name} ({share:.1%}) are on articles that news.tsv "
             f"lacks, and are passed over.{advice}"
         )
     if (cold := figures["cold_reader_share"]) > 0.5:

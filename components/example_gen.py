@@ -15,7 +15,8 @@ from components.impressions import listed_ids
 from components.mind import read_entities, read_news
 from components.mind.behaviors import open_behaviors, parse_behaviors
 from components.mind.lines import Block
-from components.mind.source import BEHAVIORS, ENTITIES, SourceFile, split_files
+from components.mind.source import BEHAVIORS, ENTITIES, NOTES, SourceFile, split_files
+from components.own_logs.notes import read_notes
 from components.records import write_shard
 from components.splits import Split, Summary
 from models.settings import ENTITY_SIZE
@@ -41,7 +42,9 @@ class _ByteRange:
 def example_gen(*, source: Path, beam: BeamOptions, out: Path) -> None:
     """Turn a MIND folder or zip into a `Split`, with the impressions in the file's order."""
     files, split = split_files(source), Split(out)
+    notes = read_notes(files.get(NOTES))
     articles = read_news(source)
+    articles["published"] = articles["id"].map(notes.published).astype("Int64")
     articles.to_parquet(split.articles_file)
     entities = read_entities(source) if ENTITIES in files else {}
     vectors = np.array(list(entities.values()), np.float32).reshape(-1, ENTITY_SIZE)
@@ -63,7 +66,7 @@ def example_gen(*, source: Path, beam: BeamOptions, out: Path) -> None:
     articles.join(times, on="id").to_parquet(split.articles_file)
     totals = {name: int(total) for name, total in shown.agg(_TOTALS).items()}
     first, last, impressions, clicks = totals.values()
-    split.write_summary(Summary(impressions, clicks, labelled, first, last))
+    split.write_summary(Summary(impressions, clicks, labelled, first, last, notes.sampled))
 
 
 def _byte_ranges(file: SourceFile, blocks: Iterable[Block], unzipped: Path) -> Iterator[_ByteRange]:

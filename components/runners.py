@@ -34,6 +34,8 @@ def check_flags(options: BeamOptions) -> None:
             f"{unknown[0]!r} is a flag of neither this command nor Beam's {options.runner}. "
             "See --help."
         )
+    if _is_dask(options.runner):
+        _check_scheduler(list(options.flags))
 
 
 @contextmanager
@@ -64,6 +66,21 @@ def _runner(options: BeamOptions) -> Any:
 
 def _is_dask(runner: str) -> bool:
     return runner.lower().rpartition(".")[2] in ("dask", "daskrunner")
+
+
+def _check_scheduler(flags: list[str]) -> None:
+    import distributed
+    from apache_beam.runners.dask.dask_runner import DaskOptions
+
+    given = DaskOptions(flags)
+    if given.address:
+        try:
+            distributed.Client(given.address, timeout=given.timeout or 10).close()
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {given.address} ({error}). Start one there, or "
+                "leave --dask_client_address out to use this machine."
+            ) from None
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from components.records import read_shard
-from models.errors import InputError
 
 __all__ = ["Fitted", "Split", "Summary", "merge_articles", "merge_entities", "read_shard"]
 
@@ -27,6 +25,8 @@ class Summary:
     labelled: bool
     first_time: int
     last_time: int
+    # Whether the candidates that were not clicked were drawn by an import, rather than logged.
+    sampled: bool = False
 
 
 class Split:
@@ -58,7 +58,11 @@ class Split:
         return map(read_shard, self.shards)
 
     def articles(self, columns: list[str] | None = None) -> pd.DataFrame:
-        """`ARTICLE_COLUMNS`, then `first_shown` and `last_shown`: null if never a candidate."""
+        """`ARTICLE_COLUMNS`, then three times in epoch seconds.
+
+        `published` is null unless an import gave it. `first_shown` and `last_shown` are null for an
+        article that was never a candidate.
+        """
         return pd.read_parquet(self.articles_file, columns=columns)
 
     def article_ids(self) -> pa.Array:
@@ -106,10 +110,7 @@ class Fitted:
 
 def merge_articles(splits: Iterable[Split]) -> pd.DataFrame:
     """Each article once, as the latest split that lists it has it, shown over all of them."""
-    tables = [split.articles() for split in _oldest_first(splits)]
-    for older, newer in combinations(tables, 2):
-        _check_same_edition(older, newer)
-    rows = pd.concat(tables, ignore_index=True)
+    rows = pd.concat([split.articles() for split in _oldest_first(splits)], ignore_index=True)
     by_id = rows.groupby("id", sort=False)
     rows["first_shown"] = by_id["first_shown"].transform("min")
     rows["last_shown"] = by_id["last_shown"].transform("max")
@@ -123,16 +124,3 @@ def merge_entities(splits: Iterable[Split]) -> dict[str, np.ndarray]:
 
 def _oldest_first(splits: Iterable[Split]) -> list[Split]:
     return sorted(splits, key=lambda split: split.summary.last_time)
-
-
-def _check_same_edition(older: pd.DataFrame, newer: pd.DataFrame) -> None:
-    shared = older[["id", "title"]].merge(newer[["id", "title"]], on="id")
-    changed = shared[shared["title_x"] != shared["title_y"]]
-    if len(changed) > max(1, len(shared) / 2):
-        id_, before, after = changed.iloc[0]
-        raise InputError(
-            f"The splits come from different editions: {len(changed):,} of the {len(shared):,} ids "
-            f"that two of their news.tsv files share have different titles ({id_!r} is "
-            f"{before[:60]!r} in one and {after[:60]!r} in the other). MIND's editions (demo, "
-            "small, large) use the same ids for different articles: take all splits from one."
-        )

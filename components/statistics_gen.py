@@ -29,7 +29,8 @@ def statistics_gen(*, splits: dict[str, Path], beam: BeamOptions, out: Path) -> 
     opened = {name: Split(folder) for name, folder in splits.items()}
     check_splits(opened)
     tasks = [
-        (name, split, part)
+        # Training knows its own articles alone, and the export that scores the rest knows all.
+        (name, split, part, [split] if name == "train" else list(opened.values()))
         for name, split in opened.items()
         for part in (*split.shards, *article_batches(len(split.article_ids())))
     ]
@@ -49,16 +50,16 @@ def statistics_gen(*, splits: dict[str, Path], beam: BeamOptions, out: Path) -> 
     write_json(out / "statistics.json", {"splits": described, "warnings": find_warnings(described)})
 
 
-def _count(task: tuple[str, Split, Path | slice]) -> pd.DataFrame:
-    name, split, part = task
-    found = _in_shard(split, part) if isinstance(part, Path) else _in_articles(split, part)
+def _count(task: tuple[str, Split, Path | slice, list[Split]]) -> pd.DataFrame:
+    name, split, part, catalog = task
+    found = _in_shard(part, catalog) if isinstance(part, Path) else _in_articles(split, part)
     return pd.concat(count_values(*pair) for pair in found.items()).assign(split=name)
 
 
-def _in_shard(split: Split, shard: Path) -> dict[str, Any]:
+def _in_shard(shard: Path, catalog: list[Split]) -> dict[str, Any]:
     impressions = read_shard(shard)
     history, rows = listed_ids(impressions["history"])
-    known = np.asarray(pc.is_in(history, split.article_ids()))
+    known = np.asarray(pc.is_in(history, pa.concat_arrays([one.article_ids() for one in catalog])))
     return {
         "user": impressions["user"],
         "history length": np.bincount(rows[known], minlength=len(impressions)),
@@ -89,6 +90,7 @@ def _describe(split: Split, counts: Counts, with_vector: list[str]) -> dict[str,
         "users": len(counts["user"]),
         "articles": len(split.article_ids()),
         "labelled": summary.labelled,
+        "sampled": summary.sampled,
         "first_time": datetime.fromtimestamp(summary.first_time, UTC).isoformat(),
         "last_time": datetime.fromtimestamp(summary.last_time, UTC).isoformat(),
         **_lengths("candidates", counts["candidates"]),

@@ -15,6 +15,7 @@ from models.errors import InputError
 from serving.settings import MAX_CANDIDATES, MAX_HISTORY
 
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
+_LATEST = pd.Timestamp("2201", tz="UTC").timestamp()
 LAYOUT = {
     "id": "(impression|impr|imp)?(id|index)",
     "user": "(user|reader)(id)?|uid",
@@ -76,10 +77,10 @@ def _parse_times(rows: Rows, column: pa.Array) -> np.ndarray:
         times = pd.to_datetime(texts[chosen], format=form, errors="coerce", utc=True)
         seconds[chosen] = (times.dt.as_unit("s") - _EPOCH).dt.total_seconds()
     rows.refuse(
-        np.isnan(seconds),
+        ~((seconds >= 0) & (seconds < _LATEST)),
         lambda row: (
-            f"{quote(texts[row])} is not a time. Write it month first, as 11/9/2019 9:05:58 AM, "
-            "or in ISO 8601, as 2019-11-09T09:05:58."
+            f"{quote(texts[row])} is not a time from 1970 to 2200. Write it month first, as "
+            "11/9/2019 9:05:58 AM, or in ISO 8601, as 2019-11-09T09:05:58."
         ),
     )
     return seconds.astype(np.int64)

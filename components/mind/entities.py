@@ -1,12 +1,13 @@
 """`entity_embedding.vec`: an entity's id and its vector on each line."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from components.mind.lines import Block, Rows, quote, read_blocks, split_ids
+from components.mind.lines import Rows, quote, read_blocks, split_ids
 from components.mind.source import ENTITIES, find_file
 from models.settings import ENTITY_SIZE
 
@@ -14,13 +15,24 @@ from models.settings import ENTITY_SIZE
 def read_entities(path: Path) -> dict[str, np.ndarray]:
     """The vectors of a `.vec` file, or of the one in a folder or zip."""
     vectors: dict[str, np.ndarray] = {}
-    for block in read_blocks(find_file(path, ENTITIES), layout={}):
-        _add_block(block, vectors)
+    for number, block in enumerate(read_blocks(find_file(path, ENTITIES), layout={})):
+        rows = Rows(block)
+        if number == 0 and _is_header(rows.lines[0].as_py().split()):
+            rows.lines, rows.numbers = rows.lines[1:], rows.numbers[1:]
+        _add_rows(rows, vectors)
     return vectors
 
 
-def _add_block(block: Block, vectors: dict[str, np.ndarray]) -> None:
-    rows = Rows(block)
+def _is_header(cells: list[str]) -> bool:
+    """The names of the columns, or word2vec's count and size."""
+    if len(cells) == 2:
+        return cells[0].isdigit() and cells[1] == str(ENTITY_SIZE)
+    are_names = all(re.fullmatch(r"(?!nan$|inf$)[a-z]\w*", cell, re.IGNORECASE) for cell in cells)
+    are_numbered = cells[1:] == [str(number + 1) for number in range(ENTITY_SIZE)]
+    return len(cells) == 1 + ENTITY_SIZE and (are_names or are_numbered)
+
+
+def _add_rows(rows: Rows, vectors: dict[str, np.ndarray]) -> None:
     cells = split_ids(pc.ascii_trim_whitespace(rows.lines))
     sizes = pc.list_value_length(cells).to_numpy() - 1
     rows.refuse(

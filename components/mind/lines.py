@@ -1,5 +1,6 @@
 """Tab-separated text without quoting, in blocks of rows that know their line numbers."""
 
+import codecs
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -53,7 +54,7 @@ def read_blocks(file: SourceFile, layout: Layout) -> Iterator[Block]:
             started = True
             lines.append(line)
             size += len(line)
-            rows += not line.isspace()
+            rows += bool(line.removeprefix(codecs.BOM_UTF8).strip())
             if rows == SHARD_SIZE or size > _MAX_BLOCK_BYTES:
                 if rows:
                     yield Block(str(file), offset, first_line, b"".join(lines))
@@ -65,15 +66,21 @@ def read_blocks(file: SourceFile, layout: Layout) -> Iterator[Block]:
 def _is_preamble(line: bytes, layout: Layout, where: str) -> bool:
     """Whether this line, which no row precedes, is blank or a header."""
     text = line.decode("utf-8-sig", errors="replace").rstrip(_BLANK)
-    cells = [re.sub("[^a-z]", "", cell) for cell in text.lower().split("\t", len(layout) + 1)]
+    if not text or "\r" in text:
+        return not text
+    cells = [re.sub(r"[\W_]", "", cell) for cell in text.lower().split("\t", len(layout) + 1)]
+    # What pandas calls columns that have no names.
+    if cells == [str(number) for number in range(len(layout))]:
+        return True
     named = [
         (position, column)
         for position, cell in enumerate(cells)
         for column, pattern in enumerate(layout.values())
         if re.fullmatch(pattern, cell)
     ]
-    if len(named) < 3:
-        return not text
+    # An id such as N1 marks a row, whatever its text says.
+    if len(named) < 3 or re.search(r"\d", cells[0]):
+        return False
     if any(position != column for position, column in named):
         raise InputError(
             f"{where}: the header's columns are not in MIND's order. "

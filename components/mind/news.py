@@ -48,7 +48,8 @@ def entity_ids(text: str) -> list[str] | None:
         ids = [entity["WikidataId"] for entity in entities]
     except (ValueError, TypeError, KeyError, RecursionError):
         return None
-    return ids if isinstance(entities, list) and all(isinstance(id_, str) for id_ in ids) else None
+    are_text = all(isinstance(id_, str) and id_.isprintable() for id_ in ids)
+    return ids if isinstance(entities, list) and are_text else None
 
 
 def _parse(block: Block) -> pd.DataFrame:
@@ -56,9 +57,24 @@ def _parse(block: Block) -> pd.DataFrame:
     rows = Rows(block)
     columns = rows.columns(LAYOUT, required=4)
     rows.check_ids(columns["id"])
+    _check_not_shifted(rows, columns)
     for name in ("title_entities", "abstract_entities"):
         columns[name] = _checked_entities(rows, name, columns[name])
     return pa.table(columns).select(ARTICLE_COLUMNS).to_pandas().set_axis(rows.numbers)
+
+
+def _check_not_shifted(rows: Rows, columns: dict[str, pa.Array]) -> None:
+    """A row may end early, so one that lacks a middle column shows only by what has moved up."""
+    ends_early = pc.equal(columns["abstract_entities"], "")
+    for name in ("title", "abstract", "url"):
+        rows.refuse(
+            pc.and_(ends_early, pc.match_substring_regex(columns[name], r'^\[(\]$|\{")')),
+            lambda _: (
+                "a list of entities stands where text belongs, so a column is missing "
+                f"({', '.join(LAYOUT)}). Keep the tab of an empty column, or join the row to its "
+                "other half if a line break cut it."
+            ),
+        )
 
 
 def _checked_entities(rows: Rows, name: str, column: pa.Array) -> pa.Array:

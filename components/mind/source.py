@@ -12,6 +12,8 @@ from typing import Any, BinaryIO, cast
 from models.errors import InputError
 
 BEHAVIORS, NEWS, ENTITIES = "behaviors.tsv", "news.tsv", "entity_embedding.vec"
+# What `pipeline.import_logs` knows of a split, and MIND's files have no column for.
+NOTES = "import.json"
 _DOWNLOAD = "Download it again; MIND is published at https://msnews.github.io."
 
 
@@ -44,14 +46,14 @@ class SourceFile:
 
 
 def split_files(source: Path) -> dict[str, SourceFile]:
-    """A split's files by name: `BEHAVIORS`, `NEWS` and, if it has one, `ENTITIES`."""
+    """A split's files by name: `BEHAVIORS`, `NEWS` and, if it has them, `ENTITIES` and `NOTES`."""
     if _is_plain_file(source):
         raise InputError(
             f"{source} is neither a folder nor a zip. Give the one that holds {BEHAVIORS} and "
             f"{NEWS}."
         )
-    files = {name: find_file(source, name) for name in (BEHAVIORS, NEWS)}
-    return files | ({ENTITIES: find_file(source, ENTITIES)} if _matches(source, ENTITIES) else {})
+    optional = [name for name in (ENTITIES, NOTES) if _matches(source, name)]
+    return {name: find_file(source, name) for name in (BEHAVIORS, NEWS, *optional)}
 
 
 def source_files(source: Path) -> list[Path]:
