@@ -71,12 +71,11 @@ def _encoder_vectors(folder: Path, own: Sequence[str], common: int) -> dict[str,
             f"text.pretrained: {folder} is not a BERT sentence encoder with a vocab.txt and"
             f" safetensors weights: {cause}\n{ALTERNATIVES}"
         ) from error
-    listed = dict.fromkeys(filter(None, _as_words(encoder.tokenizer.get_vocabulary())))
+    listed = dict.fromkeys(filter(None, _as_words(encoder.vocabulary)))
     words = list(dict.fromkeys([*own, *itertools.islice(listed, common)]))
     tokens = encoder.tokenize(tf.constant(words))
     # Words that the encoder cannot read would all share one vector.
-    unknown = encoder.tokenizer.token_to_id(encoder.tokenizer.oov_token)
-    readable = tf.reduce_any(tokens != unknown, axis=1).numpy()
+    readable = tf.reduce_any(tokens != encoder.unknown_id, axis=1).numpy()
     by_length = np.argsort(tokens.row_lengths().numpy(), kind="stable")
     by_length = by_length[readable[by_length]]
     found: dict[str, np.ndarray] = {}

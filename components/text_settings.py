@@ -10,6 +10,7 @@ from models.errors import InputError
 from models.settings import Settings
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ALTERNATIVES = (
     f"Set text.pretrained to a Hugging Face sentence encoder such as {DEFAULT_ENCODER}, to a folder"
     " that holds a copy of one, to a GloVe text file, or to `none` for random vectors."

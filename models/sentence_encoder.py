@@ -1,11 +1,14 @@
 """A pretrained sentence encoder, from raw strings to embeddings."""
 
+from functools import cached_property
 from pathlib import Path
 
+import keras
 import keras_hub
 import tensorflow as tf
 
 from models.encoded import Tensor
+from models.subwords import load_subwords
 
 MAX_TOKENS = 128
 
@@ -14,20 +17,25 @@ class SentenceEncoder:
     """A frozen BERT sentence encoder, from a folder in Hugging Face's layout.
 
     `encoder(texts)` turns `[texts]` strings into `[texts, size]`. It is made of TensorFlow ops
-    alone, so it runs inside a `tf.function` and in a SavedModel.
+    alone, so it runs inside a `tf.function`, and in a SavedModel that tracks its `resources`.
     """
 
     def __init__(self, folder: Path) -> None:
-        preset = str(folder.resolve())
-        self.model = keras_hub.models.BertTextEmbedder.from_preset(preset, preprocessor=None)
+        folder = folder.resolve()
+        self.model = keras_hub.models.BertTextEmbedder.from_preset(str(folder), preprocessor=None)
         self.model.trainable = False
+        # KerasHub approximates GELU, and these models were trained with the exact one.
+        for layer in self.model.backbone.transformer_layers:
+            layer._feedforward_intermediate_dense.activation = keras.activations.gelu
         self.size = self.model.backbone.hidden_dim
-        self.tokenizer = keras_hub.models.BertTokenizer.from_preset(preset)
-        # The reference strips the accents for an uncased model, and lowers case rather than folding
-        # it. KerasHub would make "café" an unknown word, and "ß" into "ss".
-        self.uncased = self.tokenizer.lowercase
-        self.tokenizer.strip_accents = self.uncased
-        self.tokenizer.lowercase = False
+        self._subwords = load_subwords(folder)
+        self.unknown_id = self._subwords.unknown_id
+        self.resources = self._subwords.resources
+
+    @cached_property
+    def vocabulary(self) -> list[str]:
+        """The pieces that can start a word, commonest first."""
+        return self._subwords.word_starts()
 
     def __call__(self, texts: Tensor) -> Tensor:
         return self.embed(self.tokenize(texts))
@@ -36,20 +44,16 @@ class SentenceEncoder:
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
     def tokenize(self, texts: Tensor) -> tf.RaggedTensor:
         """Token ids `[texts, (tokens)]`, without the marks that open and close a text."""
-        texts = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8")
-        texts = tf.strings.regex_replace(texts, r"[\p{Cf}\x{FFFD}]", "")
-        texts = tf.strings.regex_replace(texts, r"\p{Z}", " ")
-        if self.uncased:
-            texts = tf.strings.lower(texts, encoding="utf-8")
-        return self.tokenizer.tokenize(texts)[:, : MAX_TOKENS - 2]
+        valid = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8")
+        return self._subwords(valid)[:, : MAX_TOKENS - 2]
 
     @tf.function(input_signature=[tf.RaggedTensorSpec([None, None], tf.int32)], autograph=False)
     def embed(self, tokens: tf.RaggedTensor) -> Tensor:
         """Every text costs as much as the longest, so pass texts of similar length together."""
         column = tf.ones([tokens.nrows(), 1], tokens.dtype)
-        first, last = self.tokenizer.start_token_id, self.tokenizer.end_token_id
+        first, last = self._subwords.first_id, self._subwords.last_id
         marked = tf.concat([column * first, tokens, column * last], axis=1)
-        ids = marked.to_tensor(self.tokenizer.pad_token_id)
+        ids = marked.to_tensor(self._subwords.padding_id)
         mask = tf.sequence_mask(marked.row_lengths(), tf.shape(ids)[1], tf.int32)
         inputs = {"token_ids": ids, "segment_ids": tf.zeros_like(ids), "padding_mask": mask}
         return self.model(inputs, training=False)
