@@ -7,15 +7,21 @@ from models.settings import ARTICLE_COLUMNS
 
 
 def catalog_of(splits: list[Split], current_hours: float) -> pd.DataFrame:
-    """Every article of `splits`, by id, with two more columns.
+    """Every article of `splits`, by id, with three more columns. Times are epoch seconds.
 
-    `age` is the seconds from its last showing to the end of the logs, and is missing for an article
-    that occurs only in histories. `current` says whether `recommend` may return it.
+    `published` is missing unless the logs give it. `last_news` is that, or else the article's last
+    showing, and is missing for an undated article that occurs only in histories. `current` says
+    whether `recommend` may return it.
     """
     articles = merge_articles(splits).sort_values("id", ignore_index=True)
-    age = articles["last_shown"].max() - articles["last_shown"]
-    return articles[list(ARTICLE_COLUMNS)].assign(age=age, current=is_current(age, current_hours))
+    times = articles.reindex(columns=["published", "last_shown"]).astype("Int64")
+    published, shown = times["published"], times["last_shown"]
+    last_news = published.clip(upper=shown.max()).fillna(shown)
+    return articles[list(ARTICLE_COLUMNS)].assign(
+        published=published, last_news=last_news, current=is_current(last_news, current_hours)
+    )
 
 
-def is_current(age: pd.Series, current_hours: float) -> pd.Series:
-    return (age <= current_hours * 3600).fillna(False).astype(bool)
+def is_current(last_news: pd.Series, current_hours: float) -> pd.Series:
+    """The window ends at the newest article, not at the wall clock, so it never runs empty."""
+    return (last_news.max() - last_news <= current_hours * 3600).fillna(False).astype(bool)

@@ -6,7 +6,7 @@ from pathlib import Path
 from components.catalog import catalog_of
 from components.progress import console
 from components.push_settings import PushSettings
-from components.release.catalog_state import Catalog
+from components.release.catalog_state import Catalog, digest_of
 from components.release.shelf import Shelf
 from components.release.versions import ROLLBACKS, Release, Version, Weights
 from components.splits import Fitted, Split
@@ -64,7 +64,7 @@ def pusher(
             console.print("Your articles replace the demo's, and its refreshes and withdrawals.")
         catalog = catalog.with_logs(logs) if catalog else logs
         shelf.set_catalog(catalog)
-        release = _succeeding(latest, weights, logs.digest)
+        release = _succeeding(latest, weights, digest_of(articles))
         shelf.publish(name, export / "model", release, catalog, "training")
 
 

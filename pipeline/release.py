@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from components.progress import console
 from pipeline.command import run_command
 from pipeline.config import load_settings
+from serving.ids import pack_id
 from serving.terminal import printable
 
 if TYPE_CHECKING:
@@ -21,6 +22,9 @@ ACTIONS = {
     "restore": "undo a withdrawal",
     "rollback": "return to the previous weights, with today's catalog",
 }
+LEFT_OUT = "the last refresh named another model"
+CUT_SHORT = "the last command did not finish. Run it again."
+STRAY = "no release wrote it, and a server tries it first. Delete it."
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -34,7 +38,7 @@ def parse_arguments() -> argparse.Namespace:
         "--news", type=Path, required=True, metavar="FILE", help="articles in the form of news.tsv"
     )
     for name in ("withdraw", "restore"):
-        actions[name].add_argument("ids", nargs="+", metavar="ID")
+        actions[name].add_argument("ids", nargs="+", type=pack_id, metavar="ID")
     actions["withdraw"].add_argument(
         "--force", action="store_true", help="accept an id that is not in the catalog yet"
     )
@@ -67,7 +71,6 @@ def show_status(shelf: "Shelf", model: str | None) -> None:
     from components.release.changes import opened, some
 
     with opened(shelf, model) as catalog:
-        shelf.catch_up(catalog)
         articles = catalog.served
         lines = [f"Catalog: {len(articles):,} articles, {articles['current'].sum():,} current"]
         if catalog.withdrawn:
@@ -84,7 +87,10 @@ def show_status(shelf: "Shelf", model: str | None) -> None:
                 f"  rollback to  {earlier}",
             ]
             if release.catalog != catalog.digest:
-                lines.append("  behind       the catalog: the last refresh named another model")
+                why = LEFT_OUT if name in catalog.left_out else CUT_SHORT
+                lines.append(f"  behind       the catalog: {why}")
+            for stray in shelf.versions(name).strays():
+                lines.append(f"  in the way   {stray}: {STRAY}")
             if note := shelf.held_back(name):
                 lines.append(f"  held back    a newer model, {_when(note['when'])}: {note['why']}")
     console.print(printable("\n".join(lines)))

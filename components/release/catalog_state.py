@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -21,16 +21,23 @@ COLUMNS = list(ARTICLE_COLUMNS)
 class Catalog:
     """Every change returns a new catalog. Times are seconds since the epoch.
 
-    `articles` has two columns beyond an article's own. `refreshed` marks one that a refresh gave,
-    which new logs neither drop nor reword. `seen` is when it was last news: the time of the refresh
-    that added it, or its last showing, counted back from when its logs were published. That puts
-    logs of any date on one clock with refreshes.
+    Logs of any date share one clock with refreshes: their end counts as the moment when they were
+    first served. `articles` has three columns beyond an article's own.
+
+    | Column | Holds |
+    |---|---|
+    | `refreshed` | Whether a refresh gave it. New logs neither drop nor reword such an article. |
+    | `seen` | Its last showing, or the refresh that added it, on that clock. |
+    | `published` | The publisher's own time for it, if any, which then counts instead. |
     """
 
     articles: pd.DataFrame
     current_hours: float
     demo: bool
     logs_digest: str
+    logs_ended: int
+    logs_served: int
+    updated: int  # by the last refresh or training
     withdrawn: tuple[str, ...] = ()
     # Models that a refresh of another model left out, until the next change.
     left_out: tuple[str, ...] = ()
@@ -38,47 +45,60 @@ class Catalog:
     @classmethod
     def from_logs(cls, logs: pd.DataFrame, current_hours: float, demo: bool, now: int) -> Self:
         """`logs` comes from `catalog_of`."""
-        articles = logs[COLUMNS].assign(seen=now - logs["age"].astype("Int64"), refreshed=False)
-        return cls(articles, current_hours, demo, _digest(logs[[*COLUMNS, "age"]]))
+        ended = int(logs["last_news"].max())
+        seen = logs["last_news"] - ended + now
+        articles = logs[[*COLUMNS, "published"]].assign(seen=seen, refreshed=False)
+        digest = _digest(logs.drop(columns="current"))
+        return cls(articles, current_hours, demo, digest, ended, logs_served=now, updated=now)
 
     def with_logs(self, fresh: Self) -> Self:
         """After a training on the logs that `fresh` was made from."""
         if self.demo and not fresh.demo:
             return fresh  # The demo's ids mean other articles.
-        kept = replace(self, current_hours=fresh.current_hours, left_out=())
         if fresh.logs_digest == self.logs_digest:
-            return kept
+            return replace(
+                self, current_hours=fresh.current_hours, updated=fresh.updated, left_out=()
+            )
         articles = _overlay(fresh.articles, self.articles[self.articles["refreshed"]])
-        return replace(kept, articles=articles, logs_digest=fresh.logs_digest)
+        return replace(fresh, articles=articles, withdrawn=self.withdrawn)
 
     def with_news(self, news: pd.DataFrame, now: int) -> Self:
-        """Only an article that the catalog lacked is news: an edit leaves its age as it is."""
+        """Only an article that the catalog lacked is news: an undated edit keeps its age."""
         seen = pd.Series(now, news.index, "Int64").mask(news["id"].isin(self.articles["id"]))
-        given = news[COLUMNS].assign(seen=seen, refreshed=True)
-        return replace(self, articles=_overlay(self.articles, given), left_out=())
+        given = news.reindex(columns=[*COLUMNS, "published"]).astype({"published": "Int64"})
+        articles = _overlay(self.articles, given.assign(seen=seen, refreshed=True))
+        return replace(self, articles=articles, updated=now, left_out=())
 
     def with_withdrawn(self, ids: Collection[str]) -> Self:
         return replace(self, withdrawn=tuple(sorted(ids)), left_out=())
 
+    @property
+    def embargoed(self) -> pd.Series:
+        """Whether each article is dated in the future, and so is not news yet."""
+        now = max(self.updated, self.logs_ended)
+        return (self.articles["published"] > now).fillna(False).astype(bool)
+
     @cached_property
     def served(self) -> pd.DataFrame:
-        """What every version should hold.
-
-        The window of current articles ends at the newest of them, not at the wall clock, so a
-        catalog that nobody refreshes never runs empty.
-        """
-        age = self.articles["seen"].max() - self.articles["seen"]
-        articles = self.articles[COLUMNS].assign(current=is_current(age, self.current_hours))
+        """What every version should hold."""
+        published = self.articles["published"]
+        in_logs = (published <= self.logs_ended).fillna(False)
+        # What came out after the logs is at least as new as anything in them.
+        dated = published.clip(lower=self.logs_served).mask(
+            in_logs, published - self.logs_ended + self.logs_served
+        )
+        last_news = dated.fillna(self.articles["seen"]).mask(self.embargoed)
+        articles = self.articles[COLUMNS].assign(current=is_current(last_news, self.current_hours))
         return articles[~articles["id"].isin(self.withdrawn)].reset_index(drop=True)
 
     @cached_property
     def digest(self) -> str:
-        return _digest(self.served, *self.withdrawn)
+        return digest_of(self.served, self.withdrawn)
 
     def write(self, path: Path) -> None:
         table = self.articles.copy()
-        names = ("current_hours", "demo", "logs_digest", "withdrawn", "left_out")
-        table.attrs = {"format": FORMAT} | {name: getattr(self, name) for name in names}
+        state = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        table.attrs = {"format": FORMAT} | state
         with replacing(path) as temporary:
             table.to_parquet(temporary, index=False)
 
@@ -91,13 +111,21 @@ class Catalog:
         return cls(articles, **state)
 
 
+def digest_of(articles: pd.DataFrame, withdrawn: Collection[str] = ()) -> str:
+    """Names the catalog of a SavedModel that was stocked with these."""
+    return _digest(articles[[*COLUMNS, "current"]], *withdrawn)
+
+
 def _overlay(articles: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
-    """The rows of both by id, with the text of `newer` and the later `seen`."""
+    """The rows of both by id, with the text and any date of `newer`, and the later `seen`."""
     both = pd.concat([articles, newer], ignore_index=True)
-    both["seen"] = both.groupby("id")["seen"].transform("max")
+    by_id = both.groupby("id")
+    both = both.assign(
+        seen=by_id["seen"].transform("max"), published=by_id["published"].transform("last")
+    )
     return both.drop_duplicates("id", keep="last").sort_values("id", ignore_index=True)
 
 
 def _digest(table: pd.DataFrame, *more: str) -> str:
-    text = table.to_csv(index=False) + " ".join(more)
-    return hashlib.sha256(text.encode()).hexdigest()[:20]
+    rows = pd.util.hash_pandas_object(table, index=False, categorize=False).to_numpy()
+    return hashlib.sha256(rows.tobytes() + " ".join(more).encode()).hexdigest()[:20]

@@ -11,6 +11,8 @@ from components.progress import console
 from components.release.catalog_state import COLUMNS, Catalog
 from components.release.shelf import Shelf
 from models.errors import InputError
+from serving.ids import unpack_id
+from serving.terminal import printable
 
 
 @contextmanager
@@ -24,8 +26,13 @@ def opened(shelf: Shelf, model: str | None = None) -> Iterator[Catalog]:
         raise nothing
     with shelf.locked():
         catalog, served = shelf.catalog(), shelf.served()
-        if catalog is None or not served:
+        if not served:
             raise nothing
+        if catalog is None:
+            raise InputError(
+                f"{shelf.root / 'release'} has no catalog. Copy that folder along with serving/, "
+                "or train again, which starts a catalog without your refreshes and withdrawals."
+            )
         if model is not None and model not in served:
             raise InputError(
                 f"{model} is not served under {shelf.root}. These are: {some(served)}."
@@ -49,6 +56,10 @@ def refresh(shelf: Shelf, news: pd.DataFrame, model: str | None = None) -> None:
             f"{added:,} new and {edited:,} edited articles; "
             f"{catalog.served['current'].sum():,} of {len(catalog.served):,} are current."
         )
+        if early := catalog.articles["id"][catalog.embargoed].tolist():
+            console.print(
+                f"Dated in the future, so current only after a later refresh: {some(early)}."
+            )
         if stay_out := sorted(set(news["id"]) & set(catalog.withdrawn)):
             console.print(f"Withdrawn, and still out until restored: {some(stay_out)}.")
         _apply(shelf, replace(catalog, left_out=left_out), "refresh")
@@ -105,4 +116,4 @@ def _apply(shelf: Shelf, catalog: Catalog, reason: str) -> None:
 
 def some(names: Collection[str], most: int = 10) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(list(names)[:most]) + more
+    return printable(unpack_id(", ".join(list(names)[:most]))) + more

@@ -20,7 +20,7 @@ class Shelf:
     """Change it only inside `with shelf.locked()`.
 
     A command first writes the catalog, then calls `catch_up`. Every version records the digest of
-    the catalog that it holds, so whatever a crash leaves undone, the next command sees and does.
+    the catalog that it holds, so whatever a crash leaves undone, the next change sees and does.
     """
 
     def __init__(self, root: Path) -> None:

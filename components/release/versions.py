@@ -15,6 +15,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 
 from components.files import check_format, write_json
+from models.errors import InputError
 
 FORMAT = 1
 RECORD = Path("assets.extra/release.json")
@@ -63,6 +64,12 @@ class Versions:
     def latest(self) -> Version | None:
         return next(iter(self.all()), None)
 
+    def strays(self) -> list[Path]:
+        """Folders that somebody else put above the latest version, which a server tries first."""
+        latest = self.latest()
+        above = latest.number if latest else -1
+        return [folder for number, folder in sorted(self._numbered().items()) if number > above]
+
     def holding(self, weights: Weights) -> Version | None:
         return next((v for v in self.all() if v.release.weights.export == weights.export), None)
 
@@ -100,6 +107,11 @@ class Versions:
 
 
 def _read(path: Path) -> Release:
-    record = json.loads(path.read_text())
-    check_format(path, record.get("format"), FORMAT)
-    return Release.model_validate(record)
+    try:
+        record = json.loads(path.read_text())
+        check_format(path, record.get("format"), FORMAT)
+        return Release.model_validate(record)
+    except ValueError as error:
+        raise InputError(
+            f"{path} is damaged. Restore it, or delete the version {path.parents[1]}."
+        ) from error

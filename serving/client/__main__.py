@@ -1,10 +1,10 @@
 """Calls TF Serving, or its stand-in, over gRPC."""
 
 import argparse
+import codecs
 import importlib.util
 import json
 import os
-import re
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -57,12 +57,13 @@ def _call(flags: argparse.Namespace) -> Sequence[Ranked | Recommendation]:
     with Client(
         flags.address, flags.model, timeout=flags.timeout, tls=flags.tls, certificates=certificates
     ) as client:
-        history = _ids(flags.history)
+        articles = _read_articles(flags.articles) if getattr(flags, "articles", None) else []
+        history = _ids(flags.history, client, articles)
         if flags.command == "recommend":
             return client.recommend(history, user=flags.user, category=flags.category)
-        candidates = _ids(flags.candidates)
-        articles = _read_articles(flags.articles) if getattr(flags, "articles", None) else []
-        candidates = candidates or [article.id for article in articles]
+        candidates = _ids(flags.candidates, client, articles) or [
+            article.id for article in articles
+        ]
         if not candidates:
             raise InputError("There is nothing to score. Give --candidates, such as N7 N8.")
         if flags.command == "explain":
@@ -70,8 +71,12 @@ def _call(flags: argparse.Namespace) -> Sequence[Ranked | Recommendation]:
         return client.rank(history, candidates, user=flags.user, articles=articles)
 
 
-def _ids(arguments: list[str]) -> list[str]:
-    return re.findall(r"\S+", " ".join(arguments))
+def _ids(arguments: list[str], client: Client, articles: list[Article]) -> list[str]:
+    """An argument with blanks is one id ("story 7") if the server knows it, else a list."""
+    spaced = [argument for argument in arguments if len(argument.split()) > 1]
+    ranked = client.rank([], spaced, articles=articles) if spaced else []
+    whole = {result.id for result in ranked if result.known}
+    return [id_ for text in arguments for id_ in ([text] if text in whole else text.split())]
 
 
 def _read(path: Path) -> bytes:
@@ -84,7 +89,7 @@ def _read(path: Path) -> bytes:
 def _read_articles(path: Path) -> list[Article]:
     reader = TypeAdapter(list[Article], config=ConfigDict(extra="forbid"))
     try:
-        return reader.validate_json(_read(path))
+        return reader.validate_json(_read(path).removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
         first = error.errors()[0]
         place = [f"article {at + 1}" if isinstance(at, int) else at for at in first["loc"]]

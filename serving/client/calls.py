@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any, Self, TypeVar
 
 from serving.client.results import (
@@ -12,6 +13,7 @@ from serving.client.results import (
     Recommendation,
     RequestError,
 )
+from serving.ids import pack_id, unpack_id
 
 DEFAULT_ADDRESS = "localhost:8500"
 DEFAULT_MODEL = "sfi"
@@ -62,7 +64,8 @@ class Client:
         """
         signature = "rank_with_articles" if articles else "serving_default"
         inputs = {"user": user, "history": _joined(history), "candidates": _joined(candidates)}
-        row = self._connection.predict(signature, inputs, articles)
+        sent = [asdict(article) | {"id": _packed(article.id)} for article in articles]
+        row = self._connection.predict(signature, inputs, sent)
         scores = _scores(row)
         return _best_first([Ranked(*pair) for pair in zip(candidates, scores, strict=True)])
 
@@ -85,7 +88,7 @@ class Client:
         inputs = {"user": user, "history": _joined(history), "category": category}
         row = self._connection.predict("recommend", inputs)
         return [
-            Recommendation(_text(row["ids"][n]), _text(row["titles"][n]), float(row["scores"][n]))
+            Recommendation(_id(row["ids"][n]), _text(row["titles"][n]), float(row["scores"][n]))
             for n in range(row["count"])
         ]
 
@@ -102,20 +105,24 @@ class Client:
 def _joined(ids: Sequence[str]) -> str:
     if isinstance(ids, str):
         raise RequestError('Give ids as a list, such as ["N1", "N2"], not as one string.')
-    for article in ids:
-        if article.split() != [article]:
-            raise RequestError(f"{article!r} is not an id: ids are not empty and hold no spaces.")
-    return " ".join(ids)
+    return " ".join(map(_packed, ids))
+
+
+def _packed(article: str) -> str:
+    if not isinstance(article, str) or not (packed := pack_id(article)):
+        raise RequestError(f"{article!r} is not an id: an id is a string that is not empty.")
+    return packed
 
 
 def _scores(row: dict[str, Any]) -> list[float | None]:
-    return [float(row["scores"][n]) if row["known"][n] else None for n in range(row["count"])]
+    scores, known = (row[name][: row["count"]].tolist() for name in ("scores", "known"))
+    return [score if is_known else None for score, is_known in zip(scores, known, strict=True)]
 
 
 def _clicks(row: dict[str, Any], candidate: int) -> tuple[Click, ...]:
     weights = row["weights"][candidate, : row["click_count"]].tolist()
     clicks = [
-        Click(_text(row["click_ids"][n]), _text(row["click_titles"][n]), weight)
+        Click(_id(row["click_ids"][n]), _text(row["click_titles"][n]), weight)
         for n, weight in enumerate(weights)
         if weight > 0
     ]
@@ -124,6 +131,10 @@ def _clicks(row: dict[str, Any], candidate: int) -> tuple[Click, ...]:
 
 def _best_first(results: list[Result]) -> list[Result]:
     return sorted(results, key=lambda result: math.inf if result.score is None else -result.score)
+
+
+def _id(value: bytes) -> str:
+    return unpack_id(_text(value))
 
 
 def _text(value: bytes) -> str:

@@ -1,13 +1,12 @@
 """One reader's Predict call, and what its failures mean."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 
 import grpc
 import numpy as np
 from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
-from serving.client.results import Article, RequestError, ServingError
+from serving.client.results import RequestError, ServingError
 from serving.protocol import predict_request, read_tensor, serialize_articles
 from serving.settings import MAX_MESSAGE_BYTES
 
@@ -35,13 +34,13 @@ class Connection:
         self._stub = PredictionServiceStub(self.channel)
 
     def predict(
-        self, signature: str, inputs: Mapping[str, str], articles: Sequence[Article] = ()
+        self, signature: str, inputs: Mapping[str, str], articles: Sequence[Mapping[str, str]] = ()
     ) -> dict[str, np.ndarray]:
         """This reader's row of each output, not yet trimmed."""
         columns: dict[str, list[str | bytes]] = {name: [text] for name, text in inputs.items()}
         try:
             if articles:
-                columns["articles"] = [serialize_articles(map(asdict, articles))]
+                columns["articles"] = [serialize_articles(articles)]
             request = predict_request(self.model, signature, columns)
         except UnicodeEncodeError as error:
             raise RequestError(f"The request holds text that is not Unicode: {error}") from error

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from components.catalog import is_current
+from components.catalog import catalog_of
 from components.push_settings import PushSettings
 from components.pusher import pusher
 from components.release import changes
@@ -22,11 +22,18 @@ from serving.settings import ServingSettings
 HOUR = 3600
 # Each article's hours before the end of the logs.
 LOGS = {"old": 100, "recent": 40, "last": 0, "history": None}
+LOGS_END = 1_573_000_000
 
 
 def news(**titles):
     frame = pd.DataFrame({"id": list(titles), "title": list(titles.values())}, dtype=str)
     return frame.assign(**dict.fromkeys(set(ARTICLE_COLUMNS) - set(frame), ""))[[*ARTICLE_COLUMNS]]
+
+
+def dated(**hours_before_the_logs_end):
+    hours = pd.Series(hours_before_the_logs_end.values(), dtype="Int64")
+    articles = news(**{id_: id_ for id_ in hours_before_the_logs_end})
+    return articles.assign(published=LOGS_END - hours * HOUR)
 
 
 def write_articles(folder, articles):
@@ -50,11 +57,11 @@ class Root:
             lambda model, *_: float((model / "weights").read_text()),
         )
 
-    def train(self, auc, model="a", logs=LOGS, demo=False, **settings):
-        age = pd.Series([logs[id_] for id_ in sorted(logs)], dtype="Int64") * HOUR
-        articles = news(**{id_: id_ for id_ in sorted(logs)})
-        articles = articles.assign(age=age, current=is_current(age, 48))
-        self.patch("components.pusher.catalog_of", lambda *_: articles)
+    def train(self, auc, model="a", logs=LOGS, published=None, demo=False, **settings):
+        table = dated(**dict.fromkeys(logs) | (published or {}))
+        table["last_shown"] = dated(**logs)["published"]
+        self.patch("components.catalog.merge_articles", lambda _: table)
+        articles = catalog_of([], 48)
         export = self.folder / "exports" / f"{auc}-{'-'.join(logs)}"
         (export / "model").mkdir(parents=True, exist_ok=True)
         (export / "model/weights").write_text(str(auc))
@@ -134,6 +141,32 @@ def test_articles_age_out_as_news_arrives_and_stay_as_history(root):
     assert set(root.read("articles")) == {*LOGS, "x", "y"}
 
 
+def test_publication_times_decide_what_is_current(tmp_path, monkeypatch):
+    root = Root(tmp_path, monkeypatch)
+    published = {"old": 30, "recent": 900, "last": 5, "history": 52}
+    root.train(0.6, published=published)
+    assert root.current() == {"old", "last", "history"}
+    changes.refresh(root.shelf, dated(**published))
+    assert root.numbers() == [1]
+
+    changes.refresh(root.shelf, dated(archive=5000, next_day=-24, old=700))
+    changes.refresh(root.shelf, news(archive="An undated edit"))
+    assert root.current() == {"last", "history", "next_day"}
+    root.train(0.7, logs={"archive": 0, "newer": 0})
+    assert root.current() == {"last", "newer", "next_day"}
+    assert root.read("articles")["archive"] == ["An undated edit", False]
+
+
+def test_an_article_dated_in_the_future_waits_for_its_time(root, capsys):
+    due = int(time.time()) + 100 * HOUR
+    changes.refresh(root.shelf, news(embargoed="Soon").assign(published=due))
+    assert root.current() == {"recent", "last"}
+    assert "future, so current only after a later refresh: embargoed" in capsys.readouterr().out
+    root.patch("time.time", lambda: due + HOUR)
+    changes.refresh(root.shelf, news(old="old"))
+    assert root.current() == {"embargoed"}
+
+
 def test_a_withdrawal_reaches_every_model_and_holds_until_restored(root):
     root.train(0.6, model="b")
     changes.withdraw(root.shelf, ["last"], model="a")
@@ -199,7 +232,7 @@ def test_the_demo_and_a_users_data_never_mix(tmp_path, monkeypatch):
         changes.rollback(root.shelf)
 
 
-def test_what_a_crash_left_unpublished_is_published_by_the_next_command(root):
+def test_what_a_crash_left_unpublished_is_shown_and_then_published(root, capsys):
     root.train(0.6, model="b")
 
     def crash_on_a(source, catalog, folder):
@@ -213,7 +246,10 @@ def test_what_a_crash_left_unpublished_is_published_by_the_next_command(root):
     assert (root.numbers("a"), root.numbers("b")) == ([1], [1, 2])
     (root.folder / "serving/a/.publishing").mkdir()  # As SIGKILL leaves it.
     root.patch("components.release.shelf._restock", restock)
-    show_status(root.shelf, "b")
+    show_status(root.shelf, "a")
+    assert "did not finish" in capsys.readouterr().out
+    assert root.numbers("a") == [1]
+    changes.withdraw(root.shelf, ["last"])
     assert "last" not in root.read("articles")
     assert {path.name for path in root.folder.glob("serving/a/*")} == {"1", "2"}
 
@@ -239,8 +275,10 @@ def test_changes_made_during_the_comparison_are_kept(root):
     assert root.read("weights") == 0.7
 
 
-def test_a_version_goes_above_a_broken_folder(root):
+def test_a_broken_folder_is_shown_and_the_next_version_goes_above_it(root, capsys):
     (root.folder / "serving/a/7").mkdir()
+    show_status(root.shelf, None)
+    assert f"in the way   {root.folder / 'serving/a/7'}" in capsys.readouterr().out
     changes.withdraw(root.shelf, ["old"])
     assert (root.numbers(), root.read("weights")) == ([1, 7, 8], 0.6)
 
@@ -251,3 +289,12 @@ def test_a_wrong_root_or_model_is_named(root, tmp_path):
     assert not (tmp_path / "absent").exists()
     with pytest.raises(InputError, match="b is not served .* These are: a"):
         changes.rollback(root.shelf, "b")
+
+
+def test_lost_and_damaged_records_are_named(root):
+    shutil.rmtree(root.folder / "release")
+    with pytest.raises(InputError, match="release has no catalog"):
+        changes.rollback(root.shelf)
+    (root.folder / "serving/a/1/assets.extra/release.json").write_text("{")
+    with pytest.raises(InputError, match="release.json is damaged"):
+        changes.rollback(root.shelf)

@@ -76,6 +76,23 @@ def test_a_reply_is_trimmed_to_its_counts():
         ]
 
 
+def test_ids_with_spaces_travel_packed():
+    sent = []
+
+    def predict(request):
+        sent.append({name: tensor.string_val[0] for name, tensor in request.inputs.items()})
+        response = wide_reply(request)
+        response.outputs["ids"].string_val[0] = "story␣9".encode()
+        return response
+
+    with answering(predict) as address, Client(address) as client:
+        ranked = client.rank(["a b", "007"], ["c d", "e"], articles=[Article("c d", "Rain")])
+        assert [result.id for result in ranked] == ["e", "c d"]
+        assert client.recommend([])[0].id == "story 9"
+    assert (sent[0]["history"].decode(), sent[0]["candidates"].decode()) == ("a␣b 007", "c␣d e")
+    assert "c␣d".encode() in sent[0]["articles"]
+
+
 def test_a_silent_server_meets_the_deadline():
     released = threading.Event()
 
@@ -109,7 +126,7 @@ def test_bad_requests_are_not_sent():
     with answering(sent.append) as address, Client(address) as client:
         with pytest.raises(RequestError, match="as a list"):
             client.rank("N1 N2", ["A"])
-        for mistake in ("A B", ""):
+        for mistake in (" ", "", 7):
             with pytest.raises(RequestError, match="is not an id"):
                 client.rank([], [mistake])
         with pytest.raises(RequestError, match="not Unicode"):

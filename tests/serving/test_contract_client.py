@@ -84,9 +84,10 @@ def test_the_command_explains_and_recommends(command, client, served_articles, s
 
 
 def test_the_command_sends_articles_and_says_when_it_knows_none(command, tmp_path):
-    (tmp_path / "fresh.json").write_text('[{"id": "fresh", "title": "Rain at last"}]')
-    ran = command("rank", f"--articles={tmp_path}/fresh.json")
-    assert (ran.returncode, ran.stdout.split()[:2]) == (0, ["1", "fresh"])
+    (tmp_path / "fresh.json").write_text('[{"id": "story 7", "title": "Rain at last"}]')
+    for named in ([], ["--candidates", "story 7"]):
+        ran = command("rank", f"--articles={tmp_path}/fresh.json", *named)
+        assert (ran.returncode, ran.stdout.split()[:3]) == (0, ["1", "story", "7"])
     ran = command("rank", "--candidates", "fresh")
     assert ran.returncode == 2
     assert "none of these candidates" in ran.stderr
