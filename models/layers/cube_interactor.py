@@ -105,7 +105,7 @@ def _pooled_windows(
 
     needed = ops.reshape(ops.take(needed, kind, axis=1), (-1,))
     # TensorFlow gives the convolution of an empty batch the wrong shape.
-    chosen = worth_computing(ops.concatenate([[True], needed[1:]]))
+    chosen = worth_computing(ops.pad(needed[1:], [(1, 0)], constant_values=True))
     plane, window = chosen // len(kind), ops.take(kind, chosen % len(kind))
     inside = ops.cast(
         (height > rows) & (width > columns) & (np.minimum(rows, columns) >= 0), "int32"
