@@ -1,18 +1,38 @@
 """What SFI and FIM share: match a candidate word by word with some of the reader's clicks."""
 
+from collections.abc import Callable
 from typing import Any
 
 from keras import ops
 
 from models.architectures import InteractionSettings
 from models.encoded import SLOTS, WORDS, Encoded, Tensor
+from models.layers.attention_encoder import AttentionEncoder
+from models.layers.attention_interactor import AttentionInteractor
 from models.layers.cube_interactor import CubeInteractor
 from models.layers.dilated_encoder import DilatedEncoder
+from models.layers.kernel_interactor import KernelInteractor
+from models.layers.lstm_encoder import LstmEncoder
 from models.layers.matches import Pairing, word_matches
+from models.layers.personal_encoder import PersonalEncoder
+from models.layers.plane_interactor import PlaneInteractor
 from models.layers.predictor import Predictor
 from models.layers.selector import spread
 from models.ranker import Ranker, Scored
 from models.settings import TITLE_LENGTH, Sizes
+
+ENCODERS: dict[str, Callable[[Sizes], Any]] = {
+    "hdcnn": lambda sizes: DilatedEncoder(sizes.word_size),
+    "pcnn": lambda sizes: PersonalEncoder(sizes.word_size, sizes.users),
+    "mha": lambda sizes: AttentionEncoder(sizes.word_size),
+    "lstm": lambda sizes: LstmEncoder(sizes.word_size),
+}
+INTERACTORS: dict[str, Callable[[int, Any], Any]] = {
+    "3dcnn": lambda selected, encoder: CubeInteractor(selected, encoder.levels),
+    "2dcnn": lambda selected, encoder: PlaneInteractor(selected),
+    "knrm": lambda selected, encoder: KernelInteractor(encoder.levels),
+    "mhai": lambda selected, encoder: AttentionInteractor(encoder.size),
+}
 
 
 class InteractionRanker(Ranker):
@@ -22,9 +42,11 @@ class InteractionRanker(Ranker):
 
     def __init__(self, settings: InteractionSettings, sizes: Sizes, **kwargs: Any) -> None:
         super().__init__(settings, sizes, **kwargs)
-        self.features = ("title", "abstract") if settings.abstracts else ("title",)
-        self.encoder = DilatedEncoder(sizes.word_size)
-        self.interactor = CubeInteractor(settings.selected, self.encoder.levels)
+        self.encoder = ENCODERS[settings.encoder](sizes)
+        self.interactor = INTERACTORS[settings.interactor](settings.selected, self.encoder)
+        # Whether an article's coarse vector depends on who reads it, and so cannot be cached.
+        self.personal = isinstance(self.encoder, PersonalEncoder)
+        self.features = ("title", *["abstract"] * settings.abstracts, *["user"] * self.personal)
         self.predictor = Predictor(
             self.interactor.features, self.encoder.size, settings.coarse_signals
         )
@@ -34,15 +56,41 @@ class InteractionRanker(Ranker):
             return self.encoder(self.words(articles[name].words, training=training), articles[name])
 
         encoded = encode("title")
+        if self.personal:
+            if self.settings.abstracts:
+                encoded["abstract"] = self.encoder.for_anyone(encode("abstract"))
+            return encoded
         if self.settings.abstracts:
             encoded["coarse"] += encode("abstract")["coarse"]
-        return encoded
+        return self.with_keys(encoded)
+
+    def with_keys(self, articles: Encoded) -> Encoded:
+        """Add whatever choosing the clicks derives from the coarse vectors."""
+        return articles
+
+    def as_read_by(self, articles: Encoded, reader: Encoded) -> Encoded:
+        """Complete `[readers, articles, ...]` with what a personal encoder could not cache."""
+        if not self.personal:
+            return articles
+        coarse = self.encoder.pooling.titles(articles, reader["user"])
+        return self.with_keys(articles | {"coarse": coarse + articles.get("abstract", 0)})
 
     def encode_reader(
         self, history: Encoded, mask: Tensor, users: Tensor, training: bool = False
     ) -> Encoded:
+        reader = {"real": mask} | ({"user": self.encoder.users(users)} if self.personal else {})
+        history = self.as_read_by(history, reader)
         coarse = history["coarse"] * ops.cast(mask, history["coarse"].dtype)[..., None]
-        return history | {"coarse": coarse, "real": mask}
+        return history | reader | {"coarse": coarse}
+
+    def match_latest(self, reader: Encoded, candidates: Encoded) -> Scored:
+        """Score against the reader's latest `selected` clicks."""
+        readers, length = ops.shape(reader["real"])
+        places = ops.arange(self.settings.selected, dtype="int32")
+        clicks = ops.minimum(places, length - 1)
+        real = ops.take(reader["real"], clicks, axis=1) & (places < length)
+        gates = ops.cast(real, "float32")[:, None]
+        return self.match(reader, candidates, ops.tile(clicks[None, None], (readers, 1, 1)), gates)
 
     def match(self, reader: Encoded, candidates: Encoded, clicks: Tensor, gates: Tensor) -> Scored:
         """Score against the history's places `clicks`, weighted by `gates`.

@@ -34,5 +34,6 @@ class Nrms(DotProductRanker):
     def encode_reader(
         self, history: Encoded, mask: Tensor, users: Tensor, training: bool = False
     ) -> Encoded:
-        vector, weights = self.click_pooling(self.click_attention(history["vector"], mask), mask)
+        clicks = self.dropout(self.click_attention(history["vector"], mask), training=training)
+        vector, weights = self.click_pooling(clicks, mask)
         return {"vector": vector, "weights": weights}

@@ -8,7 +8,7 @@ from keras import ops
 from models.architectures import SfiSettings
 from models.encoded import Encoded
 from models.layers.selector import Selector
-from models.ranker import Scored
+from models.ranker import Course, Scored
 from models.rankers.interaction import InteractionRanker
 from models.settings import Sizes
 
@@ -29,12 +29,26 @@ class Sfi(InteractionRanker):
             settings.projection,
             dtype="float32",
         )
+        self.selecting = True
 
-    def encode_articles(self, articles: dict[str, Any], training: bool = False) -> Encoded:
-        encoded = super().encode_articles(articles, training)
-        return encoded | {"key": self.selector.keys(encoded["coarse"])}
+    def learn(self, course: Course) -> None:
+        """In two stages, the encoder first learns from the latest clicks, and is then frozen."""
+        if not self.settings.two_stage:
+            super().learn(course)
+            return
+        matching = self.interactor.trainable_variables + self.predictor.trainable_variables
+        self.selecting = False
+        course.descend(self.words.trainable_variables + self.encoder.trainable_variables + matching)
+        self.selecting = True
+        course.descend(self.selector.trainable_variables + matching)
+
+    def with_keys(self, articles: Encoded) -> Encoded:
+        return articles | {"key": self.selector.keys(articles["coarse"])}
 
     def score(self, reader: Encoded, candidates: Encoded, training: bool = False) -> Scored:
+        candidates = self.as_read_by(candidates, reader)
+        if not self.selecting:
+            return self.match_latest(reader, candidates)
         real = reader["real"]
         clicks, gates, informativeness = self.selector(reader["key"], candidates["key"], real)
         scored = self.match(reader, candidates, clicks, gates)
