@@ -16,7 +16,7 @@ SIZE = HEADS * HEAD_SIZE
 
 
 class Nrms(DotProductRanker):
-    """Self-attention and additive pooling over a title's words, and again over a reader's clicks."""
+    """Self-attention and additive pooling over a title's words, and again over the clicks."""
 
     def __init__(self, settings: RankerSettings, sizes: Sizes, **kwargs: Any) -> None:
         super().__init__(settings, sizes, **kwargs)

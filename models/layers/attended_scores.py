@@ -1,0 +1,18 @@
+"""How DKN and Hi-Fi Ark compare a candidate with a reader who is several vectors."""
+
+from keras import ops
+
+from models.encoded import Tensor
+from models.layers.padding import masked_softmax
+
+
+def attended_scores(candidates: Tensor, items: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
+    """Each candidate's dot product with a mean of the `items`, weighted towards those like it.
+
+    From `[readers, candidates, size]`, `[readers, items, size]` and the items' mask, to scores
+    `[readers, candidates]` and weights `[readers, candidates, items]`. The mean is never built:
+    `(sum_i w_i item_i) . candidate = sum_i w_i (item_i . candidate)`.
+    """
+    products = candidates @ ops.swapaxes(items, 1, 2)
+    weights = masked_softmax(products, real[:, None])
+    return ops.sum(weights * products, axis=-1), weights

@@ -1,0 +1,66 @@
+"""The article encoder of the GRU model."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from models.encoded import Tensor
+from models.layers.base import Layer
+from models.layers.padding import lengths
+from models.layers.tokens import real_tokens, sum_in_text
+from models.packing import Text
+
+
+class TitleAutoencoder(Layer):
+    """A denoising autoencoder of a title's bag of words; returns codes `[articles, units]`.
+
+    The code is `tanh(W bag + b) - tanh(b)`, so an empty title is zeros. In training, the share
+    `noise` of the words is left out, and the layer adds two losses: the code should tell the
+    title's words from another's, and lie nearer to its own category than to another.
+    """
+
+    def __init__(self, size: int, units: int = 400, noise: float = 0.3, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.noise = keras.layers.Dropout(noise, noise_shape=(None, 1))
+        self.kernel = self.matrix("kernel", size, units)
+        self.offset = self.bias("bias", units)
+        self.decoder = self.matrix("decoder", units, size)
+
+    def call(
+        self, vectors: Tensor, text: Text, categories: Tensor, training: bool = False
+    ) -> Tensor:
+        tokens = ops.take(vectors, text.tokens, axis=0)
+        counts = ops.cast(ops.maximum(lengths(text.slots), 1), tokens.dtype)[:, None]
+        bags = sum_in_text(self.noise(tokens, training=training), text) * ops.rsqrt(counts)
+        codes = ops.tanh(bags @ self.kernel + self.offset) - ops.tanh(self.offset)
+        if training:
+            self.add_loss(_word_loss(codes @ self.decoder, tokens, text))
+            self.add_loss(_category_loss(codes, categories))
+        return codes
+
+
+def _word_loss(decoded: Tensor, tokens: Tensor, text: Text) -> Tensor:
+    """Each word should suit its own title, and not the next one in the batch."""
+    own = ops.maximum(text.article, 0)
+    suits, misplaced = (
+        ops.sum(ops.take(decoded, titles, axis=0) * tokens, axis=1)
+        for titles in (own, (own + 1) % (ops.max(own) + 1))
+    )
+    losses = ops.softplus(-suits) + ops.softplus(misplaced)
+    return _mean(losses, real_tokens(text, losses.dtype)[:, 0])
+
+
+def _category_loss(codes: Tensor, categories: Tensor) -> Tensor:
+    """Sorted by category, an article's neighbour is mostly of its own, and one far off is not."""
+    order = ops.argsort(categories)
+    near, far = ops.roll(order, 1, axis=0), ops.roll(order, ops.size(order) // 2, axis=0)
+    own, alike, unlike = (ops.take(codes, rows, axis=0) for rows in (order, near, far))
+    kind, near_kind, far_kind = (ops.take(categories, rows) for rows in (order, near, far))
+    triplets = (kind > 0) & ops.equal(kind, near_kind) & ops.not_equal(kind, far_kind)
+    losses = ops.softplus(ops.sum(own * (unlike - alike), axis=1))
+    return _mean(losses, ops.cast(triplets, losses.dtype))
+
+
+def _mean(values: Tensor, counted: Tensor) -> Tensor:
+    return ops.sum(values * counted) / ops.maximum(ops.sum(counted), 1)

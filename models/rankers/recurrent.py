@@ -1,0 +1,18 @@
+"""What LSTUR and the GRU model share: the reader is a GRU's final state."""
+
+from keras import ops
+
+from models.encoded import Encoded
+from models.ranker import Ranker, Scored
+
+
+class RecurrentRanker(Ranker):
+    """Scores by the dot product of a reader's and a candidate's `vector`.
+
+    `encode_reader` also returns the `moves` of a `ClickGru`. A click's weight is how much reading
+    it changed the candidate's score, so it can be negative.
+    """
+
+    def score(self, reader: Encoded, candidates: Encoded, training: bool = False) -> Scored:
+        scores = ops.sum(candidates["vector"] * reader["vector"][:, None], axis=-1)
+        return Scored(scores, candidates["vector"] @ ops.swapaxes(reader["moves"], 1, 2))
