@@ -1,5 +1,6 @@
 """The stand-in in a process of its own, on free loopback ports. The tests use it too."""
 
+import re
 import socket
 import subprocess
 import sys
@@ -23,6 +24,12 @@ def free_ports(count: int) -> list[int]:
     with ExitStack() as stack:
         held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
         return [listener.getsockname()[1] for listener in held]
+
+
+def memory_mb(pid: int, measure: str) -> float:
+    """`VmRSS` is a process's resident memory, and `VmHWM` its peak. 0 once it has ended."""
+    found = re.search(rf"{measure}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) * 1024 / 1e6 if found else 0
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Eight clients call the stand-in server while versions are published and a broken one appears.
 
-Works on a temporary copy of a finished run, over loopback. Reads /proc, so it needs Linux.
+Works in a temporary folder, over loopback. Reads /proc, so it needs Linux.
 Exits with 1 if a request failed, or if memory or disk grew.
 """
 
@@ -8,15 +8,10 @@ import argparse
 import json
 import multiprocessing
 import os
-import random
-import shutil
-import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -24,14 +19,15 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.server_process import Server, running_server
+from benchmarks.served import add_root_flags, readers, temporary_root
+from benchmarks.server_process import Server, memory_mb, running_server
 from components.release import changes
 from components.release.shelf import Shelf
 from models.runtime import start_tensorflow
 from pipeline.command import run_command
 from serving.client import Client, ServingError
 
-CLIENTS, CLICKS, CANDIDATES = 8, 50, 37
+CLIENTS = 8
 ALLOWED_GROWTH = 0.05
 LOAD_SECONDS = 300
 
@@ -41,10 +37,10 @@ def call_until(stop: Path, address: str, model: str, ids: list[str]) -> dict[str
     start_tensorflow()
 
     def call(seed: int) -> tuple[list[float], Counter[str]]:
-        choose, seconds, failures = random.Random(seed).choices, [], Counter[str]()
+        requests, seconds, failures = readers(ids, seed=seed), [], Counter[str]()
         with Client(address, model) as client:
             while not stop.exists():
-                history, candidates = choose(ids, k=CLICKS), choose(ids, k=CANDIDATES)
+                history, candidates = next(requests)
                 began = time.perf_counter()
                 try:
                     if not all(ranked.known for ranked in client.rank(history, candidates)):
@@ -70,25 +66,12 @@ def call_until(stop: Path, address: str, model: str, ids: list[str]) -> dict[str
 class Soak:
     def __init__(self, shelf: Shelf, model: str, server: Server, log: Path) -> None:
         self.shelf, self.model, self.server, self.log = shelf, model, server, log
+        assert server.process
+        self.pid = server.process.pid
         with changes.opened(shelf) as catalog:
             self.articles = catalog.served
         self.ids = self.articles["id"].tolist()
         self.megabytes: dict[str, list[float]] = {"memory": [], "disk": []}
-
-    def one_at_a_time(self, calls: int = 300) -> dict[str, float]:
-        """What gRPC, the server and the client add to the model's own time."""
-        from serving.session import Session
-
-        choose = random.Random(0).choices
-        direct, remote = [], []
-        session = Session(self.shelf.served()[self.model].folder)
-        with session, Client(self.server.grpc, self.model) as client:
-            for _ in range(calls):
-                history, candidates = choose(self.ids, k=CLICKS), choose(self.ids, k=CANDIDATES)
-                inputs = {"history": [" ".join(history)], "candidates": [" ".join(candidates)]}
-                direct.append(_ms(partial(session.call, "serving_default", user=[""], **inputs)))
-                remote.append(_ms(partial(client.rank, history, candidates)))
-        return {"in_process_ms": median(direct), "over_grpc_ms": median(remote)}
 
     def under_load(self, clients: ProcessPoolExecutor, work: Callable[[], None]) -> dict[str, Any]:
         stop = self.shelf.root / "stop"
@@ -117,8 +100,7 @@ class Soak:
                     self.shelf.publish(self.model, folder, release, catalog, "copy")
             number = self.shelf.served()[self.model].number
             self._wait_for(f"Serving {self.model} version {number}\n")
-            resident_pages = int(self._process_file("statm").split()[1])
-            self.megabytes["memory"].append(resident_pages * os.sysconf("SC_PAGE_SIZE") / 1e6)
+            self.megabytes["memory"].append(memory_mb(self.pid, "VmRSS"))
             files = self.shelf.root.rglob("*")
             self.megabytes["disk"].append(sum(path.stat().st_size for path in files) / 1e6)
 
@@ -137,12 +119,8 @@ class Soak:
             time.sleep(0.05)
 
     def _cpu_seconds(self) -> float:
-        user, system = self._process_file("stat").rpartition(")")[2].split()[11:13]
+        user, system = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-    def _process_file(self, name: str) -> str:
-        assert self.server.process
-        return Path(f"/proc/{self.server.process.pid}/{name}").read_text()
 
 
 def soak(shelf: Shelf, flags: argparse.Namespace) -> dict[str, Any]:
@@ -159,7 +137,6 @@ def soak(shelf: Shelf, flags: argparse.Namespace) -> dict[str, Any]:
             "model": flags.model,
             "articles": len(run.ids),
             "versions": flags.versions,
-            "one_at_a_time": run.one_at_a_time(),
             "steady": run.under_load(clients, partial(time.sleep, flags.seconds)),
             "publishing": run.under_load(clients, publish),
         }
@@ -171,17 +148,10 @@ def soak(shelf: Shelf, flags: argparse.Namespace) -> dict[str, Any]:
     return figures
 
 
-def _ms(call: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    call()
-    return 1000 * (time.perf_counter() - began)
-
-
 def main() -> int:
     parser = argparse.ArgumentParser("python -m benchmarks.soak", description=__doc__)
+    add_root_flags(parser, articles=5_000)
     flag = parser.add_argument
-    flag("--root", type=Path, default=Path("runs"), help="a finished run; it is not changed")
-    flag("--model", default="sfi")
     flag("--versions", type=int, default=100, help="at least 8 (default: %(default)s)")
     flag(
         "--refresh-every", type=int, default=10, help="the other versions are copies (default: 10)"
@@ -190,16 +160,8 @@ def main() -> int:
     flags = parser.parse_args()
     if flags.versions < 8 or flags.refresh_every < 1 or flags.seconds < 1:
         parser.error("give at least 8 versions, and at least 1 for --refresh-every and --seconds")
-    start_tensorflow()
-    with tempfile.TemporaryDirectory() as folder:
-        original, shelf = Shelf(flags.root), Shelf(Path(folder))
-        with changes.opened(original, flags.model) as catalog:
-            version = original.served()[flags.model].folder
-            shutil.copytree(version, shelf.versions(flags.model).folder / version.name)
-        with shelf.locked():
-            shelf.set_catalog(catalog)
-        with redirect_stdout(sys.stderr):
-            figures = soak(shelf, flags)
+    with temporary_root(flags) as shelf:
+        figures = soak(shelf, flags)
     print(json.dumps(figures, indent=2))
     sizes = figures["memory_mb"], figures["disk_mb"]
     grew = any(size["late"] > size["early"] * (1 + ALLOWED_GROWTH) for size in sizes)
