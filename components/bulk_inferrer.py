@@ -13,9 +13,9 @@ from components.beam import map_shards
 from components.data_settings import BeamOptions
 from components.evaluation.files import INFERENCE_FILE, PREDICTION_FILE, read_json, write_figures
 from components.evaluation.scores import SCORES_FILE, Scores, read_scores, write_scores
+from components.files import replacing
 from components.metrics import ranks
 from components.prediction import Ranked, write_prediction
-from components.records import whole_file
 from components.splits import Split, read_shard
 from models.runtime import start_tensorflow
 
@@ -75,10 +75,9 @@ def _score_shard(model: Path, task: tuple[Path, Path]) -> None:
     ids = impressions["id"].tolist()
     scores = Scores(ids, np.array([len(row) for row in rows]), np.concatenate(rows))
     _check(scores)
-    with whole_file(target.with_suffix(".json")) as path:
-        cost = {"impressions": len(ids), "candidates": len(scores.values), "seconds": seconds}
-        write_figures(path, cost)
-    with whole_file(target) as path:
+    cost = {"impressions": len(ids), "candidates": len(scores.values), "seconds": seconds}
+    write_figures(target.with_suffix(".json"), cost)
+    with replacing(target) as path:
         write_scores(path, [scores])
 
 

@@ -45,8 +45,9 @@ def evaluator(*, scores: Path, split: Path, train: Path, transformed: Path, out:
     impressions, clicks = pd.concat(tables, ignore_index=True), pd.concat(click_tables)
     counted = impressions.dropna()
     slices = slice_metrics(counted, clicks[clicks["impression"].isin(counted.index)])
+    figures = summarise(impressions) | top_ranks.summary()
     write_figures(
-        out / EVALUATION_FILE, {**summarise(impressions), **top_ranks.summary(), "slices": slices}
+        out / EVALUATION_FILE, figures | {"sampled": logs.summary.sampled, "slices": slices}
     )
     readers = pd.factorize(counted["reader"])[0].astype(np.int32)
     counted[list(METRICS)].assign(reader=readers).to_parquet(out / IMPRESSIONS_FILE, index=False)

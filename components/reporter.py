@@ -3,7 +3,15 @@
 import shutil
 from pathlib import Path
 
-from components.evaluation.files import PREDICTION_FILE, RECALL_FILE, read_json, write_figures
+import pandas as pd
+
+from components.evaluation.files import (
+    PREDICTION_FILE,
+    RECALL_FILE,
+    read_json,
+    split_label,
+    write_figures,
+)
 from components.evaluation.scores import SCORES_FILE
 from components.report.page import render_page
 from components.report.results import Result, gather
@@ -23,12 +31,19 @@ def reporter(
     described = read_json(statistics / "statistics.json")
     shortlist = read_json(recall / RECALL_FILE) if recall else None
     tables = build_tables(results, described, shortlist)
+    sampled = {split for split, figures in described["splits"].items() if figures["sampled"]}
     for name, table in tables.items():
-        # A CSV file travels without the page that says where its figures come from.
-        generated = demo and name != "published"
-        write_csv(out / f"{name}.csv", table.assign(data="generated") if generated else table)
-    page = render_page(results, tables, described["warnings"], demo)
+        ours = name != "published"
+        write_csv(out / f"{name}.csv", _with_origin(table, demo, sampled) if ours else table)
+    page = render_page(results, tables, described["warnings"], demo, sampled)
     (out / "report.html").write_text(page, encoding="utf-8")
+
+
+def _with_origin(table: pd.DataFrame, demo: bool, sampled: set[str]) -> pd.DataFrame:
+    """A CSV file travels without the page that says where its figures come from."""
+    if "split" in table:
+        table = table.assign(split=[split_label(each, each in sampled) for each in table["split"]])
+    return table.assign(data="generated") if demo else table
 
 
 def _copy_predictions(result: Result, folder: Path) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from rich.table import Column, Table
 
+from components.evaluation.files import split_label
 from components.metrics import METRICS
 from components.progress import console
 from components.release.shelf import Shelf
@@ -23,8 +24,9 @@ def show_summary(config: Config) -> None:
         rows = {name: row for name, row in rows.items() if row.get("auc") is not None}
         if rows:
             data = "generated demo" if config.is_demo else "labelled"
-            count = next(iter(rows.values()))["impressions"]
-            console.print(f"\nOn {count:,} {data} impressions of {split}:")
+            first = next(iter(rows.values()))
+            label = split_label(split, first["sampled"])
+            console.print(f"\nOn {first['impressions']:,} {data} impressions of {label}:")
             console.print(_table(rows))
     console.print()
     for purpose, command in _next_steps(config, root):

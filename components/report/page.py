@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from components.evaluation.files import split_label
 from components.metrics import METRICS
 from components.report import plots
 from components.report.drawing import Drawer, series_style
@@ -18,6 +19,7 @@ METRIC_NAMES = dict(zip(METRICS, ("AUC", "MRR", "nDCG@5", "nDCG@10"), strict=Tru
 # The statistics whose keys do not explain them.
 STATISTIC_NAMES = {
     "users": "Readers",
+    "sampled": "Sampled negatives",
     "first_time": "First impression (UTC)",
     "last_time": "Last impression (UTC)",
     "cold_reader_share": "Impressions with no history",
@@ -34,7 +36,11 @@ SIGNIFICANCE = 0.05
 
 
 def render_page(
-    results: list[Result], tables: dict[str, pd.DataFrame], warnings: list[str], demo: bool
+    results: list[Result],
+    tables: dict[str, pd.DataFrame],
+    warnings: list[str],
+    demo: bool,
+    sampled: set[str],
 ) -> str:
     splits = sorted({split for result in results for split in result.splits})
     rankings = {split: ranked for split in splits if (ranked := _ranking(results, split))}
@@ -53,6 +59,8 @@ def render_page(
             tables=tables,
             warnings=warnings,
             demo=demo,
+            sampled=sampled,
+            split_labels={each: split_label(each, each in sampled) for each in splits},
             against=partial(_against, tables.get("paired_tests")),
             slices=_slices(tables.get("slices"), split),
             lines=find_lines(measured),

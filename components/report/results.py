@@ -79,7 +79,7 @@ class Result:
             half = margin(impressions[name].to_numpy(), impressions["reader"].to_numpy())
             low, high = pd.Series([measured[name] - half, measured[name] + half]).clip(0, 1)
             measured[f"{name}_interval"] = [low, high]
-        measured["seeds"] = len(seeds)
+        measured |= {"sampled": bool(seeds["sampled"].iloc[0]), "seeds": len(seeds)}
         if len(seeds) > 1:
             measured["spread"] = seeds[list(METRICS)].astype(float).std().to_dict()
         costs = [read_json(run.scores[split] / INFERENCE_FILE) for run in self._evaluated(split)]

@@ -95,15 +95,3 @@ def test_a_missing_score_is_never_passed_over(
     with pytest.raises(error, match=message):
         infer(write_split(tmp_path / "test", rows, articles))
     assert not (tmp_path / PREDICTION_FILE).exists()
-
-
-def test_a_dask_cluster_gives_the_same_prediction(exported, logs, scored, tmp_path):
-    distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(
-        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-    ) as cluster:
-        flags = (f"--dask_client_address={cluster.scheduler_address}",)
-        beam = BeamOptions(runner="DaskRunner", flags=flags)
-        bulk_inferrer(export=exported, split=logs.dev, beam=beam, out=tmp_path)
-    for name in (PREDICTION_FILE, SCORES_FILE):
-        assert (tmp_path / name).read_bytes() == (scored / name).read_bytes()

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -13,6 +14,7 @@ from components.evaluation.files import INSPECTION_FILE, RECALL_FILE, read_json,
 from components.report.published import published_for
 from components.report.runs import Run
 from components.reporter import reporter
+from components.splits import Split
 from components.train_settings import ModelSpec, TrainSettings
 from models.architectures import settings_class
 from tests.components.evaluation.logs import random_rows, with_skill, write_split
@@ -68,13 +70,14 @@ def make_run(tmp_path_factory, evaluate, articles):
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
-    inputs = tmp_path_factory.mktemp("inputs")
-    splits = {"train": {"impressions": 30, "click_rate": 0.125}, "test": {"impressions": 4}}
-    write_figures(inputs / "statistics.json", {"splits": splits, "warnings": [MARKUP]})
-    write_figures(inputs / RECALL_FILE, RECALL)
-
-    def write(runs, demo=False):
-        out = tmp_path_factory.mktemp("results")
+    def write(runs, demo=False, sampled=False):
+        inputs, out = tmp_path_factory.mktemp("inputs"), tmp_path_factory.mktemp("results")
+        splits = {
+            "train": {"impressions": 30, "sampled": sampled, "click_rate": 0.125},
+            "dev": {"impressions": 4, "sampled": sampled},
+        }
+        write_figures(inputs / "statistics.json", {"splits": splits, "warnings": [MARKUP]})
+        write_figures(inputs / RECALL_FILE, RECALL)
         reporter(runs=runs, statistics=inputs, demo=demo, recall=inputs, out=out)
         return out
 
@@ -150,6 +153,7 @@ def test_sweeps_and_grids_are_recognised(results):
     assert "Accuracy by selected" in page
     assert "grid: AUC by encoder and interactor" in page
     assert "theirs 0.6324" in page
+    assert "sampled negatives" not in page
     assert pd.read_csv(results / "sweeps.csv")["selected"].dropna().tolist() == [10, 2]
 
 
@@ -173,6 +177,20 @@ def test_generated_data_says_so_and_no_reader_is_named(results):
     assert "Generated data." in page_of(results)
     assert set(pd.read_csv(results / "comparison.csv")["data"]) == {"generated"}
     assert "reader-" not in page_of(results)
+
+
+def test_sampled_negatives_say_so_and_stand_beside_no_published_figure(
+    report, make_run, articles, tmp_path
+):
+    split = Split(write_split(tmp_path / "dev", random_rows(9, 30, articles, 1), articles))
+    split.write_summary(replace(split.summary, sampled=True))
+    results = report([make_run("sfi", spec("sfi"), 3, split=split.folder)], sampled=True)
+    assert read_json(results / "metrics.json")["sfi"]["dev"]["sampled"] is True
+    for table in ("comparison", "seeds", "slices"):
+        assert set(pd.read_csv(results / f"{table}.csv")["split"]) == {"dev (sampled negatives)"}
+    ours = page_of(results).partition('id="published"')[0]
+    assert "hold clicks only" in ours and "on dev (sampled negatives)</h1>" in ours
+    assert "0.6960" not in ours
 
 
 def test_a_refitted_model_has_no_dev_metric(report, make_run):
