@@ -139,7 +139,7 @@ def _read_csv(path: Path, layout: Layout, form: TableFormat) -> Table:
     cells = pd.DataFrame({key: found[at].str.strip() for key, at in positions.items()})
     # Files that were joined end to end repeat their header, perhaps after a byte-order mark.
     names = [header.names[at].strip() for at in positions.values()]
-    is_header = cells.eq(names).sum(axis=1) >= max(2, len(names) - 1)
+    is_header = cells.apply(lambda column: column.str.strip('\ufeff"')).eq(names).all(axis=1)
     cells = cells.set_axis(lines)[(cells.ne("").any(axis=1) & ~is_header).to_numpy()]
     return Table(path, cells, header.names, positions)
 
