@@ -15,7 +15,7 @@ class DemoSettings(Settings):
     """The generated logs. Each field is also a flag of `pipeline.demo_data`."""
 
     impressions: int = Field(2000, ge=20, description="in all: 72% train, 20% dev and 8% test")
-    articles: int = Field(1200, ge=48, description="to draw from; a split lists those it uses")
+    articles: int = Field(1200, ge=48, description="in all; a split lists those that it uses")
     seed: int = Field(0, ge=0, description="the same seed gives the same files")
     candidates: int = Field(15, ge=2, le=100, description="in an impression, on average")
     history: int = Field(10, ge=1, le=200, description="clicks in a history, on average")

@@ -46,7 +46,7 @@ def generate(out: Path, settings: DemoSettings) -> float:
     """Write `train`, `dev` and `test`, and return the dev AUC of the true click propensities."""
     world = _World(settings)
     ends = np.cumsum([0] + [period.share for period in _PERIODS]) * settings.impressions
-    aucs = []
+    aucs, unlisted = [], np.ones(len(world.articles), bool)
     for period, size in zip(_PERIODS, np.diff(ends.round().astype(int)), strict=True):
         folder = out / period.name
         folder.mkdir(parents=True, exist_ok=True)
@@ -58,6 +58,10 @@ def generate(out: Path, settings: DemoSettings) -> float:
                 file.write("\n".join(lines.to_pylist()) + "\n")
                 if period.name == "dev":
                     aucs.append(impression_metrics(logits, labels, counts)["auc"])
+        unlisted &= ~used
+        if period is _PERIODS[-1]:
+            # Articles that nobody saw were published all the same.
+            used |= unlisted
         write_articles(folder, (world.articles[number] for number in np.flatnonzero(used)))
     return float(np.nanmean(np.concatenate(aucs)))
 

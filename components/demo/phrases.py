@@ -103,7 +103,7 @@ REMARKS = [
     "Reaction was swift in {2}, where {0} {1} spoke to reporters on the day.",
 ]
 _SYLLABLES = [first + vowel for first in "bdfgklmnrstv" for vowel in "aeiou"]
-_ENDINGS = ["n", "ra", "ton", "ley", "vik", "mar", "sen", "dor"]
+_ENDINGS = ["nd", "ra", "ton", "ley", "vik", "mar", "sen", "dor"]
 
 
 def invented_name(number: int) -> str:

@@ -35,6 +35,7 @@ def _is_header(cells: list[str]) -> bool:
 def _add_rows(rows: Rows, vectors: dict[str, np.ndarray]) -> None:
     cells = split_ids(pc.ascii_trim_whitespace(rows.lines))
     sizes = pc.list_value_length(cells).to_numpy() - 1
+    rows.refuse(sizes == 0, rows.no_tabs)
     rows.refuse(
         sizes != ENTITY_SIZE,
         lambda row: (

@@ -130,10 +130,9 @@ class Rows:
         )
 
         def problem(row: int) -> str:
-            line = self.lines[row].as_py().strip()
             if found[row] == 1:
-                return f"{quote(line)} has no tabs. Save the file with tabs as its separator."
-            if "\r" in line:
+                return self.no_tabs(row)
+            if "\r" in self.lines[row].as_py().strip():
                 remedy = "Save the file with LF or CRLF line endings, not CR."
             elif found[row] < required:
                 remedy = "Complete the row, or join it to its other half if a line break cut it."
@@ -143,6 +142,10 @@ class Rows:
 
         self.refuse((found < required) | np.asarray(pc.not_equal(rest, "")), problem)
         return dict(zip(layout, columns, strict=True))
+
+    def no_tabs(self, row: int) -> str:
+        line = self.lines[row].as_py().strip()
+        return f"{quote(line)} has no tabs. Save the file with tabs as its separator."
 
     def check_ids(self, ids: pa.Array) -> None:
         self.refuse(

@@ -22,6 +22,7 @@ LAYOUT = {
     "title_entities": "titleentit(y|ies)",
     "abstract_entities": "abstractentit(y|ies)",
 }
+_ENTITY_COLUMNS = ("title_entities", "abstract_entities")
 
 
 def read_news(path: Path) -> pd.DataFrame:
@@ -56,11 +57,21 @@ def _parse(block: Block) -> pd.DataFrame:
     """A block's articles, indexed by line number."""
     rows = Rows(block)
     columns = rows.columns(LAYOUT, required=4)
+    # MIND has no quoting, but pandas and spreadsheets add it. A headline may have quotes of its
+    # own, so only the other columns can tell.
+    if any(pc.any(pc.starts_with(columns[name], '"')).as_py() for name in ("id", *_ENTITY_COLUMNS)):
+        columns = {name: _unquoted(cells) for name, cells in columns.items()}
     rows.check_ids(columns["id"])
     _check_not_shifted(rows, columns)
-    for name in ("title_entities", "abstract_entities"):
+    for name in _ENTITY_COLUMNS:
         columns[name] = _checked_entities(rows, name, columns[name])
     return pa.table(columns).select(ARTICLE_COLUMNS).to_pandas().set_axis(rows.numbers)
+
+
+def _unquoted(cells: pa.Array) -> pa.Array:
+    inner = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
+    is_quoted = pc.match_substring_regex(cells, r'^"([^"]|"")*"$')
+    return pc.if_else(is_quoted, pc.ascii_trim_whitespace(inner), cells)
 
 
 def _check_not_shifted(rows: Rows, columns: dict[str, pa.Array]) -> None:
@@ -83,7 +94,7 @@ def _checked_entities(rows: Rows, name: str, column: pa.Array) -> pa.Array:
         [cell != "[]" and entity_ids(cell) is None for cell in cells.to_pylist()],
         lambda row: (
             f"{name} is {quote(cells[row])}, not a JSON list of objects with a WikidataId. "
-            "Mend or empty it. If it is wrapped in quotes, save the file without quoting."
+            "Mend or empty it."
         ),
     )
     return cells

@@ -15,6 +15,8 @@ BEHAVIORS, NEWS, ENTITIES = "behaviors.tsv", "news.tsv", "entity_embedding.vec"
 # What `pipeline.import_logs` knows of a split, and MIND's files have no column for.
 NOTES = "import.json"
 _DOWNLOAD = "Download it again; MIND is published at https://msnews.github.io."
+# zipfile passes on whatever a spoilt offset, name or stream raises.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, UnicodeDecodeError)
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class SourceFile:
         try:
             with _archive(self.path) as archive, archive.open(self.member) as member:
                 yield io.BufferedReader(cast(Any, member), 2**20)
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        except _DAMAGE as error:
             raise InputError(f"{self} is damaged ({error}). {_DOWNLOAD}") from None
         except RuntimeError:
             raise InputError(
@@ -110,7 +112,7 @@ def _archive(path: Path) -> Iterator[zipfile.ZipFile]:
         is_page = file.read(64).lstrip(b"\xef\xbb\xbf \r\n\t").startswith(b"<")
         try:
             archive = zipfile.ZipFile(file)
-        except zipfile.BadZipFile:
+        except (*_DAMAGE, NotImplementedError):
             what = "an XML or HTML error page from" if is_page else "perhaps what is left of"
             raise InputError(
                 f"{path} is not a zip, but {what} a failed download. {_DOWNLOAD}"
