@@ -88,4 +88,5 @@ def _is_mind(path: Path, form: TableFormat) -> bool:
 
 
 def _one_line(texts: pd.Series) -> pd.Series:
-    return texts.str[:_MAX_TEXT_CHARACTERS].str.replace(_BREAKS, " ", regex=True).str.strip()
+    texts = texts.str[:_MAX_TEXT_CHARACTERS].str.normalize("NFC")
+    return texts.str.replace(_BREAKS, " ", regex=True).str.strip()

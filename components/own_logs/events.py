@@ -81,6 +81,8 @@ def _numbered(table: Table, key: str, missing: tuple[str, ...] = ()) -> tuple[np
         key,
         "has lost digits, probably in a spreadsheet. Export the ids again, as text.",
     )
+    if (ids.str.fullmatch(r"-?\d+\.0") | is_null(ids)).all():
+        ids = ids.str.removesuffix(".0")  # How pandas writes whole numbers in a column with gaps.
     absent = is_null(ids) | ids.str.lower().isin([name.lower() for name in missing])
     return np.where(absent[codes], -1, codes).astype(np.int32), ids
 

@@ -50,6 +50,10 @@ def read_times(table: Table, key: str, form: TableFormat) -> pd.Series:
         texts.str.fullmatch(r"\d[.,]\d+[eE]\+?\d+"),
         "has lost digits, probably in a spreadsheet. Export the times again, in full.",
     )
+    refuse(
+        texts.str.fullmatch(r"\d{5}(?:[.,]\d+)?"),
+        "looks like a spreadsheet's count of days. Format the column as dates, and save it again.",
+    )
     parts = _parts(texts[~is_epoch])
     local = _days(parts["date"], form, refuse) + _clocks(parts)
     refuse(local.isna(), _NOT_A_TIME)

@@ -141,6 +141,13 @@ def test_ids_keep_their_spaces_and_zeros(imported):
     assert summary(result) == [["0 1", "", "007 7 a␣b-1", "100"]]
 
 
+def test_numeric_user_ids_with_gaps_and_decomposed_accents(imported):
+    table = events("12.0,a,0,1,1", "12.0,b,0,1,0", ",a,1,2,1", ",b,1,2,0")
+    result = imported(table, "id,title,section\na,x,me\u0301te\u0301o\nb,y,météo\n", "--dev-days=0")
+    assert result.rows["user"].tolist() == ["12", ""]
+    assert set(result.news["train"]["category"]) == {"météo"}
+
+
 def test_the_split_is_by_time_and_the_window_rolls(imported):
     assert imported(DAILY, ARTICLES, "--dev-days=2").rows["split"].tolist() == [
         *["train"] * 2,

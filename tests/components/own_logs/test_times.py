@@ -77,7 +77,7 @@ def test_flags_settle_the_order_and_the_zone():
         (["1.74343E+12"], "lost digits"),
         (["2025-01-01", "2025-02-30"], "line 3.*not a time"),
         (["2025-01-01 25:00"], "not a time"),
-        (["45747.586"], "not a time"),
+        (["45747.586"], "spreadsheet's count of days"),
         (["14:05:00"], "not a time"),
         (["yesterday"], "not a time"),
     ],
