@@ -22,6 +22,7 @@ def exporter(
     splits: Sequence[Path],
     settings: ServingSettings,
     out: Path,
+    signatures: Sequence[str] | None = None,
 ) -> None:
     """Write `out/model`, whose catalog is every article of `splits`.
 
@@ -36,4 +37,5 @@ def exporter(
         catalog_of(logs, settings.current_hours),
         settings,
         out / "model",
+        signatures,
     )

@@ -80,8 +80,8 @@ def sample_readers(split: Split) -> pd.DataFrame:
 def inspect(probe: Probe, readers: pd.DataFrame) -> dict[str, Any]:
     # Readers with more clicks and candidates than are shown make the better examples.
     clicks, candidates = (readers[name].str.count(" ") + 1 for name in ("history", "candidates"))
-    telling = (clicks > 2 * REASONS) & candidates.between(2 * RECOMMENDATIONS, 60)
-    chosen = np.argsort(~telling.to_numpy(), kind="stable")[:EXAMPLES]
+    telling = clicks.clip(upper=2 * REASONS) * candidates.between(2 * RECOMMENDATIONS, 60)
+    chosen = np.argsort(-telling.to_numpy(), kind="stable")[:EXAMPLES]
     answers = [probe(readers.iloc[[row]]) for row in chosen]
     selects = any("informativeness" in scored.diagnostics for scored, _, _ in answers)
     return {

@@ -102,8 +102,11 @@ class Graph:
         return replace(step, modules=(module,), resumable=True)
 
     def exporter(self, data: Prepared, name: str, seed: int, retriever: Path | None) -> Step:
+        served = self.config.is_served(name, seed)
         # The floor's export, the cheapest, is the one on which the shortlist's recall is measured.
-        recommends = self.config.is_served(name, seed) or (name, seed) == self._floor
+        recommends = retriever is not None and (served or (name, seed) == self._floor)
+        # Each signature takes seconds to trace and to load, so one that nothing calls is left out.
+        called = ["serving_default", *["recommend"] * recommends]
         return _step(
             f"Exporter {self.label(name, seed)}",
             "exporter",
@@ -112,6 +115,7 @@ class Graph:
             retriever=retriever if recommends else None,
             splits=list(data.splits.values()),
             settings=self.settings.serving,
+            signatures=None if served else called,
         )
 
     def measure(self, data: Prepared, name: str, seed: int, export: Step) -> Run:
@@ -123,7 +127,7 @@ class Graph:
             self._build(
                 f"InfraValidator {label}", "infra_validator", export=self.store.build(export)
             )
-        scores, evaluations, inspection = {}, {}, None
+        scores, evaluations = {}, {}
         for split, folder in data.splits.items():
             if split == "train":
                 continue
@@ -144,13 +148,17 @@ class Graph:
                     train=data.splits["train"],
                     transformed=data.transformed,
                 )
-        if "dev" in data.splits and seed == self.settings.seeds[0]:
-            dev = data.splits["dev"]
-            inspection = self._build(
-                f"Inspector {label}", "inspector", trained=trained, **data.fitted, split=dev
-            )
-        return replace(
-            run, trained=trained, scores=scores, evaluations=evaluations, inspection=inspection
+        return replace(run, trained=trained, scores=scores, evaluations=evaluations)
+
+    def inspect(self, data: Prepared, name: str, seed: int) -> Path | None:
+        if "dev" not in data.splits or seed != self.settings.seeds[0]:
+            return None
+        return self._build(
+            f"Inspector {self.label(name, seed)}",
+            "inspector",
+            trained=self.trainer(data, name, seed),
+            **data.fitted,
+            split=data.splits["dev"],
         )
 
     def recall(self, data: Prepared, name: str, seed: int, export: Step) -> Path | None:

@@ -3,10 +3,7 @@
 import json
 import shutil
 import time
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from components.data_settings import BeamOptions
@@ -15,37 +12,13 @@ from components.pusher import pusher
 from components.release.shelf import Shelf
 from components.report.runs import Run
 from models.errors import InputError
-from pipeline.command import is_full_disk
 from pipeline.config import Config
+from pipeline.failures import Failures
 from pipeline.graph import Graph, Prepared
-from pipeline.store import MANIFEST, Store, report, running
+from pipeline.steps import Step
+from pipeline.store import MANIFEST, Store, running
+from pipeline.worker import meet
 from serving.terminal import printable
-
-
-@dataclass
-class Failures:
-    """What went wrong with single models, by label. The run goes on without them."""
-
-    messages: dict[str, str] = field(default_factory=dict)
-    exit_code: int = 0
-
-    @contextmanager
-    def noted(self, label: str) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            self._add(label, str(error))
-            self.exit_code = self.exit_code or 2
-        except Exception as error:
-            if is_full_disk(error):
-                raise
-            traceback.print_exc()
-            self._add(label, f"{type(error).__name__}: {error}")
-            self.exit_code = 1
-
-    def _add(self, label: str, message: str) -> None:
-        self.messages[label] = printable(message)
-        report("failed", f"{label}: {self.messages[label].splitlines()[0]}")
 
 
 def run_job(config: Config, beam: BeamOptions) -> Failures:
@@ -59,6 +32,7 @@ def run_job(config: Config, beam: BeamOptions) -> Failures:
     with store.writing():
         started = time.time()
         data = graph.prepare()
+        meet()
         for warning in json.loads((data.statistics / "statistics.json").read_text())["warnings"]:
             console.print(f"Warning: {printable(warning)}", style="yellow")
         retriever = graph.retriever(data) if config.settings.publish else None
@@ -68,6 +42,7 @@ def run_job(config: Config, beam: BeamOptions) -> Failures:
         swap_results(graph.report(data, runs, recall), store.root)
         if not failures.messages:
             store.note_complete_run(started)
+    meet()
     return failures
 
 
@@ -80,27 +55,39 @@ def _run_models(
     # Two entries with the same settings share their artifacts.
     served = {store.place(exports[pair]) for pair in exports if config.is_served(*pair)}
     for (name, seed), export in exports.items():
-        label, run = graph.label(name, seed), None
+        label, run = graph.label(name, seed), graph.run_of(name, seed)
+        meet(train=not store.has(graph.trainer(data, name, seed)))
         with failures.noted(label):
             run = graph.measure(data, name, seed, export)
-            recall = graph.recall(data, name, seed, export) or recall
+        if label in failures.messages:
+            run = replace(run, failure=failures.messages[label])
+        else:
+            # None of these can take away the metrics.
+            with failures.noted(f"Inspector {label}"):
+                run = replace(run, inspection=graph.inspect(data, name, seed))
+            with failures.noted("ShortlistRecall"):
+                recall = graph.recall(data, name, seed, export) or recall
             if config.is_served(name, seed):
-                with running(f"Pusher {name}"):
-                    pusher(
-                        name=name,
-                        export=store.place(export),
-                        trained=store.place(graph.trainer(data, name, seed)),
-                        transformed=data.transformed,
-                        splits=list(data.splits.values()),
-                        demo=config.is_demo,
-                        serving=config.settings.serving,
-                        settings=config.settings.push,
-                        root=store.root,
-                    )
-        runs.append(run or replace(graph.run_of(name, seed), failure=failures.messages[label]))
+                with failures.noted(f"Pusher {name}"), running(f"Pusher {name}"):
+                    _push(graph, data, name, seed, export)
+        runs.append(run)
         if store.place(export) not in served:
             store.remove(store.place(export))
     return runs, recall
+
+
+def _push(graph: Graph, data: Prepared, name: str, seed: int, export: Step) -> None:
+    pusher(
+        name=name,
+        export=graph.store.place(export),
+        trained=graph.store.place(graph.trainer(data, name, seed)),
+        transformed=data.transformed,
+        splits=list(data.splits.values()),
+        demo=graph.config.is_demo,
+        serving=graph.settings.serving,
+        settings=graph.settings.push,
+        root=graph.store.root,
+    )
 
 
 def _catch_up(shelf: Shelf, failures: Failures) -> None:

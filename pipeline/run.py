@@ -1,13 +1,11 @@
 """Train, evaluate and publish news recommenders. With no data given, it generates demo logs."""
 
 import argparse
-import os
 import sys
 from pathlib import Path
 
 from components.data_settings import BeamOptions
 from models.architectures import BUILT_IN
-from models.runtime import start_tensorflow
 from pipeline.beam_flags import check_flag_names
 from pipeline.command import run_command
 from pipeline.config import Config, load_config
@@ -57,20 +55,15 @@ def main() -> int:
         from components.beam import check_flags
 
         check_flags(beam)
-    if os.environ.get("TF_CONFIG"):
-        start_tensorflow()
-        from components.training.cluster import is_chief
-        from pipeline.worker import help_to_train
-
-        if not is_chief():
-            help_to_train(config, beam)
-            return 0
-
     from pipeline.job import run_job
     from pipeline.summary import show_summary
+    from pipeline.worker import help_to_train, is_worker
 
-    failures = run_job(config, beam)
-    show_summary(config)
+    if is_worker():
+        failures = help_to_train(config, beam)
+    else:
+        failures = run_job(config, beam)
+        show_summary(config)
     for label, message in failures.messages.items():
         print(f"\nError: {label} failed: {message}", file=sys.stderr)
     return failures.exit_code

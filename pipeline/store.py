@@ -96,6 +96,8 @@ class Store:
         resumed = step.resumable and out.exists()
         if not resumed:
             self.remove(out)
+        for half_written in out.rglob(f".*{UNFINISHED}"):
+            half_written.unlink()
         self.remove(place)
         out.mkdir(parents=True, exist_ok=True)
         started = time.time()

@@ -1,34 +1,65 @@
-"""The other machines of a `TF_CONFIG` cluster. They train with the chief, and write nothing."""
+"""The other machines of a `TF_CONFIG` cluster. They train with the chief, and write nothing.
 
-import time
+All meet once the data is prepared, before each training, and when the run ends. A meeting is one
+of TensorFlow's collectives, so it fails, and does not hang, if a machine has gone.
+"""
+
+import os
 from pathlib import Path
 
 from components.data_settings import BeamOptions
+from models.errors import InputError
+from models.runtime import start_tensorflow
 from pipeline.config import Config
+from pipeline.failures import Failures
 from pipeline.graph import Graph
 from pipeline.steps import Step
 from pipeline.store import UNFINISHED, Store, report, running
 
 
+def is_worker() -> bool:
+    """Joins the cluster, if there is one. That has to come before any other use of TensorFlow."""
+    if not os.environ.get("TF_CONFIG"):
+        return False
+    start_tensorflow()
+    from components.training.cluster import is_chief
+
+    return not is_chief()
+
+
+def meet(train: bool = False) -> bool:
+    """Wait for the whole cluster, if there is one. Returns whether any machine said `train`."""
+    if not os.environ.get("TF_CONFIG"):
+        return train
+    from components.training.cluster import agreed
+
+    return agreed(float(train)) > 0
+
+
 class ChiefsStore(Store):
-    """Waits for each artifact to appear under the shared root."""
+    """Finds what the chief has made under the shared root."""
 
     def build(self, step: Step) -> Path:
         if not self.has(step):
-            report("waiting", f"{step.label}, on the chief")
-        while not self.has(step):
-            time.sleep(0.5)
+            raise InputError(
+                f"This machine does not find the chief's {step.label} under {self.root}. Every "
+                "machine needs the same root, code, libraries and command."
+            )
         return self.place(step)
 
 
-def help_to_train(config: Config, beam: BeamOptions) -> None:
-    store = ChiefsStore(config.settings.root)
+def help_to_train(config: Config, beam: BeamOptions) -> Failures:
+    store, failures = ChiefsStore(config.settings.root), Failures()
     graph = Graph(config, beam, store)
+    report("waiting", "for the chief to prepare the data")
+    meet()
     data = graph.prepare()
     for name, seed in config.trainings:
         step = graph.trainer(data, name, seed)
-        if not store.has(step):
-            with running(step.label):
-                store.call(step, store.place(step).with_suffix(UNFINISHED))
-        store.build(step)
-        report("done", step.label)
+        if meet():
+            with failures.noted(graph.label(name, seed)):
+                with running(step.label):
+                    store.call(step, store.place(step).with_suffix(UNFINISHED))
+                report("done", step.label)
+    meet()
+    return failures

@@ -1,6 +1,7 @@
 """From a trained ranker to a complete SavedModel."""
 
 import inspect
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ def export(
     articles: Any,
     settings: ServingSettings,
     folder: Path,
+    names: Sequence[str] | None = None,
 ) -> None:
     """Write a SavedModel whose catalog is `articles`; see `serving.catalog.stock` for their form."""
     featuriser = Featuriser(
@@ -60,7 +62,8 @@ def export(
             return inference.score_reader(ranker, articles, history_length, user)
 
     contract = Signatures(catalog, featuriser, encode, score, retriever, settings)
-    names = ["serving_default", "rank_with_articles", "explain", *["recommend"] * bool(retriever)]
+    offered = ["serving_default", "rank_with_articles", "explain", *["recommend"] * bool(retriever)]
+    names = names or offered
     signatures = {name: _traced(getattr(contract, name)) for name in names}
 
     # Only plain variables and tables are tracked. A Keras model held by a module reloads in

@@ -15,11 +15,11 @@ def environment():
     return inherited | {"PYTHONPATH": str(PROJECT)}
 
 
-def start(folder, *arguments):
+def start(folder, *arguments, **variables):
     return subprocess.Popen(
         [sys.executable, "-u", *map(str, arguments)],
         cwd=folder,
-        env=environment(),
+        env=environment() | variables,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

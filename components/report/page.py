@@ -84,7 +84,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": _number, "statistic": _statistic}
+    environment.filters |= {"number": _number, "counted": _counted, "statistic": _statistic}
     return environment
 
 
@@ -135,6 +135,10 @@ def _explained(results: list[Result]) -> list[Result]:
 
 def _number(value: Any, form: str = ".4f") -> str:
     return "–" if pd.isna(value) else format(value, form).replace("-", "−")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _statistic(value: Any, key: str) -> str:

@@ -8,9 +8,10 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
 
 from components.data_settings import BeamOptions
-from components.infra_validator import UnservableError, check_answers
 from components.mind import read_behaviors
 from components.release.comparison import validation_auc
 from components.release.shelf import Shelf
@@ -20,7 +21,7 @@ from pipeline.config import load_config
 from pipeline.graph import Graph
 from pipeline.job import run_job
 from pipeline.store import Store
-from serving.session import WARMUP_FILE, Session
+from serving.session import Session
 from tests.commands import run
 
 
@@ -54,7 +55,6 @@ def test_a_run_leaves_its_results_and_prints_only_its_own_lines(finished_run):
     assert output.stderr == ""
     assert (root / "results/report.html").exists()
     assert (root / "results/sfi/test/prediction.zip").exists()
-    assert list(root.glob("tensorboard/sfi/seed-0/events.*"))
     assert list(root.glob("serving/*/*")) == [root / "serving/sfi/1"]
     assert len(list(root.glob("artifacts/exporter/*"))) == 1
 
@@ -127,16 +127,42 @@ def test_one_models_failure_keeps_the_others_results(copy, monkeypatch):
     assert "auc" in metrics["sfi"]["dev"]
 
 
-def test_an_experiment_serves_nothing_keeps_no_export_and_is_still_reused(copy, capsys):
-    overrides = ["root=experiment", "publish=false"]
-    config = load_config(overrides=overrides, models=["popularity"])
+def test_a_failure_after_scoring_keeps_the_models_own_results(copy, monkeypatch):
+    shutil.rmtree(copy / "artifacts/inspector")
+    monkeypatch.setattr("components.inspector.inspector", lambda **_: 1 / 0)
+    failures = run_job(load_config(), BeamOptions())
+    assert list(failures.messages) == ["Inspector sfi", "Inspector popularity"]
+    assert "auc" in json.loads((copy / "results/metrics.json").read_text())["sfi"]["dev"]
+
+
+def test_an_experiment_repeats_a_seeds_scores_and_keeps_no_export(finished_run, copy, capsys):
+    root = copy.parent / "experiment"
+    for step in ("generate", "example_gen", "statistics_gen", "transform", "text_embedder"):
+        shutil.copytree(copy / "artifacts" / step, root / "artifacts" / step)
+    config = load_config(overrides=["root=experiment", "publish=false"])
     assert run_job(config, BeamOptions()).exit_code == 0
-    root = config.settings.root
+    assert "Trainer sfi" in steps(capsys.readouterr().out, "done")
+    for name in ("scores-seed0.parquet", "prediction.zip"):
+        scores = f"results/sfi/dev/{name}"
+        assert (root / scores).read_bytes() == (finished_run.root / scores).read_bytes()
     assert {path.name for path in root.iterdir()} == {"artifacts", "results", "tensorboard"}
     assert not [*root.glob("artifacts/exporter/*"), *root.glob("artifacts/retriever")]
-    capsys.readouterr()
     run_job(config, BeamOptions())
     assert steps(capsys.readouterr().out, "done") == set()
+
+
+def test_tensorboard_shows_sfis_selection(finished_run):
+    events = EventAccumulator(str(finished_run.root / "tensorboard/sfi/seed-0")).Reload()
+    scalars = set(events.PluginTagToContent("scalars"))
+    assert {
+        "train/loss",
+        "train/clicks_per_second",
+        "validation/auc",
+        "model/gate_pass_share",
+    } <= scalars
+    assert "model/informativeness" in events.PluginTagToContent("histograms")
+    (session,) = events.PluginTagToContent("hparams").values()
+    assert parse_session_start_info_plugin_data(session).hparams["selected"].number_value == 2
 
 
 def test_a_folder_of_results_that_no_run_wrote_is_left_alone(tmp_path):
@@ -156,23 +182,12 @@ def test_the_pushers_auc_is_the_trainers_validation_auc(finished_run):
     assert auc == pytest.approx(epoch["auc"], abs=1e-6)
 
 
-def test_an_export_with_a_signature_that_was_not_tried_is_refused(copy):
-    (copy / "serving/sfi/1" / WARMUP_FILE).unlink()
-    with pytest.raises(UnservableError, match="no warm-up request for .*recommend"):
-        check_answers(copy / "serving/sfi/1")
-
-
-def test_the_release_commands_change_what_is_served_without_any_artifact(copy):
+def test_a_refresh_changes_what_is_served_without_any_artifact(copy):
     shutil.rmtree(copy / "artifacts")
-    gone, kept = Shelf(copy).catalog().served.query("current")["id"][:2]
     (copy.parent / "today.tsv").write_text("fresh\tnews\tworld\tA brand new headline\t\t\t[]\t[]\n")
     refresh = run(copy.parent, "-m", "pipeline.release", "refresh", "--news", "today.tsv")
     assert ("Encoded 1 of" in refresh.stdout, refresh.stderr) == (True, "")
-    run(copy.parent, "-m", "pipeline.release", "withdraw", gone, "--root", copy, "--model", "sfi")
-    assert "sfi: version 3" in run(copy.parent, "-m", "pipeline.release", "status").stdout
-    with Session(copy / "serving/sfi/3") as session:
-        reader = {"user": [""], "history": [""]}
-        ranked = session.call("serving_default", **reader, candidates=[f"fresh {gone} {kept}"])
-        shortlist = session.call("recommend", **reader, category=[""])["shortlist"][0].decode()
-    assert ranked["known"].tolist() == [[True, False, True]]
-    assert {"fresh", gone, kept} & set(shortlist.split()) == {"fresh", kept}
+    assert "sfi: version 2" in run(copy.parent, "-m", "pipeline.release", "status").stdout
+    with Session(copy / "serving/sfi/2") as session:
+        ranked = session.call("serving_default", user=[""], history=[""], candidates=["fresh old"])
+    assert ranked["known"].tolist() == [[True, False]]

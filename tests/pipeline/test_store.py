@@ -12,7 +12,8 @@ from models.errors import InputError
 from pipeline.artifacts import list_artifacts, prune
 from pipeline.code import CodeReader
 from pipeline.command import run_command
-from pipeline.job import Failures, swap_results
+from pipeline.failures import Failures
+from pipeline.job import swap_results
 from pipeline.steps import Keyed, Step
 from pipeline.store import MANIFEST, Store
 from tests.commands import run, start
@@ -137,7 +138,9 @@ def test_a_killed_step_is_not_trusted_and_the_same_command_carries_on(project, h
     assert process.returncode != 0
     assert not list(project.glob(f"root/artifacts/*/*/{MANIFEST}"))
     (project / "hold").unlink()
+    (next(project.glob("root/artifacts/*/*")) / ".half-a-checkpoint.partial").touch()
     run(project, "command.py", mode)
+    assert not list(project.rglob("*.partial"))
     assert [file.read_text() for file in project.glob("root/artifacts/*/*/notes")] == [notes]
 
 

@@ -145,7 +145,7 @@ def test_a_clear_lead_is_told_from_chance(results):
     test = tests.set_index(["model", "other"]).loc["sfi", "popularity"]
     assert test["difference"] > 0.2
     assert test["p"] < test["p_holm"] < 0.05
-    assert "ahead of popularity, more than" in " ".join(page_of(results).split())
+    assert "ahead of popularity, a clear lead" in " ".join(page_of(results).split())
 
 
 def test_sweeps_and_grids_are_recognised(results):
@@ -189,7 +189,7 @@ def test_sampled_negatives_say_so_and_stand_beside_no_published_figure(
     for table in ("comparison", "seeds", "slices"):
         assert set(pd.read_csv(results / f"{table}.csv")["split"]) == {"dev (sampled negatives)"}
     ours = page_of(results).partition('id="published"')[0]
-    assert "hold clicks only" in ours and "on dev (sampled negatives)</h1>" in ours
+    assert "hold clicks only" in ours and "impressions of dev (sampled negatives)." in ours
     assert "0.6960" not in ours
 
 
@@ -214,9 +214,11 @@ def test_a_split_of_one_impression_has_a_report(report, make_run, articles, tmp_
 
 
 HARNESS = """<!doctype html><meta charset="utf-8"><script>
-onload = () => document.body.textContent = JSON.stringify([...document.querySelectorAll("iframe")].map(
+const pages = () => [...document.querySelectorAll("iframe")];
+onload = () => document.body.textContent = JSON.stringify(pages().map(
   ({contentDocument: page}) => ({
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    cut: page.querySelector(".scroll").scrollWidth > page.querySelector(".scroll").clientWidth,
     foreign: page.querySelectorAll("#injected, script, img, li b, svg b").length,
     ids: [...page.querySelectorAll("[id]")].map(element => element.id),
     headline: page.querySelector(".headlines bdi").textContent,
@@ -248,6 +250,7 @@ def test_in_a_browser_wide_and_narrow(results, tmp_path):
     # The page's policy forbids every fetch, so one that it tried would be logged here too.
     assert not [line for line in browser.stderr.splitlines() if ":CONSOLE" in line]
     wide, narrow = json.loads(html.unescape(re.search("<body>(.*)</body>", browser.stdout)[1]))
+    assert (wide["cut"], narrow["cut"]) == (False, True)
     for seen in (wide, narrow):
         assert (seen["overflow"], seen["foreign"], seen["headline"]) == (0, 0, MARKUP)
         assert len(set(seen["ids"])) == len(seen["ids"])

@@ -15,12 +15,14 @@ from components.trainer import trainer
 from components.transform import transform
 from tests.components.training.toy import toy
 
+DEMO = {"impressions": 700, "articles": 200, "history": 8, "candidates": 8}
+
 
 @pytest.fixture(scope="session")
 def inputs(tmp_path_factory):
     """The Trainer's input artifacts, from small generated logs."""
     raw, train, transformed, text = (tmp_path_factory.mktemp("step") for _ in range(4))
-    generate(raw, DemoSettings(impressions=700, articles=200, history=8, candidates=8))
+    generate(raw, DemoSettings(**DEMO))
     example_gen(source=raw / "train", beam=BeamOptions(), out=train)
     transform(train=train, validation_share=0.2, beam=BeamOptions(), out=transformed)
     text_embedder(transformed=transformed, settings=TextSettings(buckets=50), out=text)
@@ -66,4 +68,6 @@ class Training:
 @pytest.fixture(scope="session")
 def training(inputs, tmp_path_factory):
     """Makes a `Training` with empty folders."""
-    return lambda: Training(inputs, tmp_path_factory.mktemp("out"), tmp_path_factory.mktemp("board"))
+    return lambda: Training(
+        inputs, tmp_path_factory.mktemp("out"), tmp_path_factory.mktemp("board")
+    )
