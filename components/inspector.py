@@ -13,7 +13,7 @@ from components.splits import Split, merge_articles, merge_entities, read_shard
 from components.trained import load_ranker, load_vocabulary
 from models.featuriser import Featuriser
 from models.history import newest_clicks
-from models.packing import pack, placeholder_features
+from models.packing import pack
 from models.ranker import Batch, Ranker, Scored
 from models.settings import ARTICLE_COLUMNS, TITLE_LENGTH
 from models.tokenizer import split_words
@@ -56,10 +56,8 @@ class Probe:
             return tf.ragged.constant([[row.get(n, 0) for n in ids] for ids in lists], tf.int32)
 
         columns = {name: tf.constant(table[name].tolist()) for name in ARTICLE_COLUMNS}
-        features = self.featuriser(columns)
-        placeholder = placeholder_features(features)
         batch = Batch(
-            pack({name: tf.concat([placeholder[name], features[name]], 0) for name in features}),
+            pack(self.featuriser.table(columns)),
             newest_clicks(rows(histories)),
             self.featuriser.users(tf.constant(impressions["user"].tolist())),
             rows(candidates).to_tensor(),

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from components.encoder_store import StoredEncoder
 from components.glove import read_glove
+from components.legibility import check_encoder_reads, check_vectors_cover
 from components.progress import track
 from components.splits import Fitted
-from components.text_settings import ALTERNATIVES, TextSettings, pretrained_source
+from components.text_settings import TextSettings, pretrained_source
 from components.trained import save_words
-from models.errors import InputError
 from models.featuriser import FIRST_WORD
 from models.packing import PADDING
 from models.tokenizer import split_words
@@ -21,22 +22,25 @@ RANDOM_SIZE = 300
 # The standard deviation of a vector's numbers, whatever its source, so that one learning rate and
 # one initialisation suit them all.
 SCALE = 0.3
-_WORDS_AT_ONCE = 512
 
 
-def text_embedder(*, transformed: Path, settings: TextSettings, out: Path) -> None:
-    """Train's words, then the source's commonest. What the source lacks gets a random vector."""
-    own = list(Fitted(transformed).words)
-    source = pretrained_source(settings)
+def text_embedder(
+    *, transformed: Path, settings: TextSettings, out: Path, encoder: Path | None = None
+) -> None:
+    """Train's words, then the source's commonest. What the source lacks gets a random vector.
+
+    `encoder` is EncoderStore's folder, where `settings` names a sentence encoder.
+    """
+    counts = Fitted(transformed).counts("word")
+    own = list(counts)
     found: dict[str, np.ndarray] = {}
-    if source is not None:
-        read = _encoder_vectors if source.is_dir() else _glove_vectors
-        found = _standardised(read(source, own, settings.common_words))
-        if not any(word in found for word in own):
-            raise InputError(
-                f"text.pretrained: {settings.pretrained} has a vector for none of the words in"
-                f" data.train. {ALTERNATIVES}"
-            )
+    if encoder:
+        stored = StoredEncoder(encoder)
+        check_encoder_reads(stored.encoder, counts, settings)
+        found = _standardised(_encoder_vectors(stored, own, settings.common_words))
+    elif source := pretrained_source(settings):
+        found = _standardised(_glove_vectors(source, own, settings.common_words))
+        check_vectors_cover(found, counts, settings)
     words = list(dict.fromkeys([*own, *found]))
     size = len(next(iter(found.values()))) if found else RANDOM_SIZE
     shape = (FIRST_WORD + len(words) + settings.buckets, size)
@@ -45,7 +49,7 @@ def text_embedder(*, transformed: Path, settings: TextSettings, out: Path) -> No
     for row, word in enumerate(words, start=FIRST_WORD):
         if word in found:
             vectors[row] = found[word]
-    save_words(out, words, vectors, pretrained=bool(found))
+    save_words(out, words, vectors, bool(found), encoder)
 
 
 def _glove_vectors(path: Path, own: Sequence[str], common: int) -> dict[str, np.ndarray]:
@@ -59,31 +63,17 @@ def _glove_vectors(path: Path, own: Sequence[str], common: int) -> dict[str, np.
     return found
 
 
-def _encoder_vectors(folder: Path, own: Sequence[str], common: int) -> dict[str, np.ndarray]:
+def _encoder_vectors(
+    stored: StoredEncoder, own: Sequence[str], common: int
+) -> dict[str, np.ndarray]:
     """Each word's embedding as a text of its own."""
-    from models.sentence_encoder import SentenceEncoder  # KerasHub takes seconds to import.
-
-    try:
-        encoder = SentenceEncoder(folder)
-    except (OSError, ValueError, KeyError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(
-            f"text.pretrained: {folder} is not a BERT sentence encoder with a vocab.txt and"
-            f" safetensors weights: {cause}\n{ALTERNATIVES}"
-        ) from error
+    encoder = stored.encoder
     listed = dict.fromkeys(filter(None, _as_words(encoder.vocabulary)))
     words = list(dict.fromkeys([*own, *itertools.islice(listed, common)]))
-    tokens = encoder.tokenize(tf.constant(words))
     # Words that the encoder cannot read would all share one vector.
-    readable = tf.reduce_any(tokens != encoder.unknown_id, axis=1).numpy()
-    by_length = np.argsort(tokens.row_lengths().numpy(), kind="stable")
-    by_length = by_length[readable[by_length]]
-    found: dict[str, np.ndarray] = {}
-    for start in track(range(0, len(by_length), _WORDS_AT_ONCE), "Embedding words"):
-        rows = by_length[start : start + _WORDS_AT_ONCE]
-        vectors = encoder.embed(tf.gather(tokens, rows)).numpy()
-        found.update(zip((words[row] for row in rows), vectors, strict=True))
-    return found
+    readable = tf.reduce_any(encoder.tokenize(tf.constant(words)) != encoder.unknown_id, axis=1)
+    words = list(itertools.compress(words, readable.numpy()))
+    return dict(zip(words, stored.embed([word.encode() for word in words]), strict=True))
 
 
 def _as_words(tokens: Sequence[str | bytes]) -> list[str]:

@@ -46,14 +46,15 @@ def pretrained_version(settings: TextSettings) -> str:
     source = pretrained_source(settings)
     if source is None:
         return "none"
-    files = [source]
-    if source.is_dir():
-        files = sorted(file for pattern in _ENCODER_FILES for file in source.rglob(pattern))
     version = hashlib.sha256()
-    for file in files:
+    for file in encoder_files(source) if source.is_dir() else [source]:
         with file.open("rb") as contents:
             version.update(hashlib.file_digest(contents, "sha256").digest())
     return version.hexdigest()
+
+
+def encoder_files(folder: Path) -> list[Path]:
+    return sorted(file for pattern in _ENCODER_FILES for file in folder.rglob(pattern))
 
 
 def _download(name: str) -> Path:

@@ -1,12 +1,14 @@
 """The files that TextEmbedder and Trainer leave, and the ranker that they add up to."""
 
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 import keras
 import numpy as np
 
+from components.encoder_store import StoredEncoder
 from components.files import check_format
 from components.splits import Fitted, Split
 from models.architectures import ranker_class, settings_class
@@ -17,8 +19,13 @@ from models.settings import RankerSettings
 FORMAT_VERSION = 1
 
 
-def save_words(out: Path, words: Sequence[str], vectors: np.ndarray, pretrained: bool) -> None:
-    (out / "words.json").write_text(json.dumps({"words": list(words), "pretrained": pretrained}))
+def save_words(
+    out: Path, words: Sequence[str], vectors: np.ndarray, pretrained: bool, encoder: Path | None
+) -> None:
+    """`encoder` is EncoderStore's folder. It is noted relative to `out`, so a root can be moved."""
+    relative = encoder and os.path.relpath(encoder.resolve(), out.resolve())
+    listed = {"words": list(words), "pretrained": pretrained, "encoder": relative}
+    (out / "words.json").write_text(json.dumps(listed))
     np.savez(out / "vectors.npz", vectors=vectors)
 
 
@@ -39,6 +46,7 @@ def load_vocabulary(
         users=fitted.users,
         clicks=fitted.clicks(with_validation),
         entities=Split(train).entities(),
+        sentences=StoredEncoder(text / listed["encoder"]) if listed["encoder"] else None,
     )
 
 

@@ -8,6 +8,7 @@ from pydantic import Field
 from models.settings import HISTORY_LENGTH, RankerSettings
 
 Selected = Annotated[int, Field(ge=1, le=HISTORY_LENGTH)]
+Threshold = Annotated[float, Field(ge=-1, le=1)]
 
 
 class InteractionSettings(RankerSettings):
@@ -23,7 +24,7 @@ class FimSettings(InteractionSettings):
 
 
 class SfiSettings(InteractionSettings):
-    threshold: Annotated[float, Field(ge=-1, le=1)] = 0.2
+    threshold: Threshold = 0.2
     gate: bool = True
     projection: bool = True
     two_stage: bool = False
@@ -36,12 +37,24 @@ class CaumSettings(RankerSettings):
     candidate_pooling: bool = True
 
 
+class SimilaritySettings(RankerSettings):
+    # What is fitted to the word vectors would no longer suit them.
+    train_word_vectors: Literal[False] = False
+
+
+class FusionSettings(SimilaritySettings):
+    selected: Selected = 5
+    threshold: Threshold = 0.2
+
+
 class Architecture(NamedTuple):
     ranker: str  # module:Class
     settings: type[RankerSettings]
 
 
 BUILT_IN = {
+    "fusion": Architecture("models.rankers.fusion:Fusion", FusionSettings),
+    "similarity": Architecture("models.rankers.similarity:Similarity", SimilaritySettings),
     "sfi": Architecture("models.rankers.sfi:Sfi", SfiSettings),
     "caum": Architecture("models.rankers.caum:Caum", CaumSettings),
     "recent": Architecture("models.rankers.recent:Recent", InteractionSettings),

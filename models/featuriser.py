@@ -1,17 +1,18 @@
 """From the raw columns of `news.tsv` to tensors, in training and inside every export."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import tensorflow as tf
 
 from models.encoded import Tensor
-from models.packing import PLACEHOLDER, TEXT_LENGTHS
+from models.packing import PLACEHOLDER, TEXT_LENGTHS, placeholder_features
+from models.sentences import Sentences, embed_by_length
 from models.settings import ENTITY_COUNT, ENTITY_SIZE, Sizes
 from models.tokenizer import split_words
 
-FEATURES = ("title", "abstract", "category", "subcategory", "entities", "clicks")
+FEATURES = ("title", "abstract", "category", "subcategory", "entities", "clicks", "sentence")
 FIRST_WORD = PLACEHOLDER + 1
 
 
@@ -28,6 +29,7 @@ class Vocabulary:
     users: Sequence[str] = ()
     clicks: Mapping[str, int] = field(default_factory=dict)
     entities: Mapping[str, np.ndarray] = field(default_factory=dict)
+    sentences: Sentences | None = None
 
     @property
     def sizes(self) -> Sizes:
@@ -38,6 +40,7 @@ class Vocabulary:
             subcategories=len(self.subcategories) + 1,
             users=len(self.users) + 1,
             pretrained_words=self.pretrained,
+            sentence_size=self.sentences.size if self.sentences else 0,
         )
 
 
@@ -57,11 +60,17 @@ class Featuriser(tf.Module):
     |---|---|---|
     | `title`, `abstract` | `[20]`, `[50]` | word ids, then 0 |
     | `category`, `subcategory` | | an id, 0 if unseen in training |
+    | `sentence` | `[sentence_size]` | the sentence encoder's embedding of the title |
+
+    One that is `for_export` runs the sentence encoder in the graph. Any other runs eagerly, and
+    asks the vocabulary for embeddings, which remembers them.
     | `entities` | `[5, 100]` | the vectors of the first entities that have one, then zeros |
     | `clicks` | | the article's clicks in training |
     """
 
-    def __init__(self, vocabulary: Vocabulary, features: Collection[str]) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, features: Collection[str], for_export: bool = False
+    ) -> None:
         super().__init__()
         self.features = tuple(name for name in FEATURES if name in features)
         keys: dict[str, Collection[str]] = {
@@ -75,6 +84,9 @@ class Featuriser(tf.Module):
         self.word_table = numbering(vocabulary.words, FIRST_WORD)
         self.first_bucket = FIRST_WORD + len(vocabulary.words)
         self.buckets = len(vocabulary.word_vectors) - self.first_bucket
+        self.sentence_size = vocabulary.sizes.sentence_size
+        if "sentence" in features:
+            self._embed = self._embedding(vocabulary, for_export)
         if "entities" in features:
             vectors = np.array([np.zeros(ENTITY_SIZE), *vocabulary.entities.values()], np.float32)
             self.entity_vectors = tf.Variable(vectors, trainable=False)
@@ -86,17 +98,33 @@ class Featuriser(tf.Module):
         """`columns` has a string tensor of shape `[articles]` for each of `ARTICLE_COLUMNS`."""
         return {name: self._feature(name, columns) for name in self.features}
 
+    def table(self, columns: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """The features of the placeholder article, in row 0, and then of these articles."""
+        first = placeholder_features(self.features, self.sentence_size)
+        return {name: tf.concat([first[name], rest], 0) for name, rest in self(columns).items()}
+
     def users(self, ids: Tensor) -> Tensor:
         """User numbers; 0 for an unknown user, and for all if the ranker does not read them."""
         if "user" not in self.tables:
             return tf.zeros(tf.shape(ids), tf.int32)
         return self.tables["user"].lookup(ids)
 
+    def _embedding(self, vocabulary: Vocabulary, for_export: bool) -> Callable[[Tensor], Tensor]:
+        sentences = vocabulary.sentences
+        assert sentences is not None, "`sentence` needs a sentence encoder: see `sentence_size`."
+        if not for_export:
+            return lambda titles: tf.constant(sentences.embed(titles.numpy()))
+        encoder = sentences.encoder
+        self.encoder_resources = list(encoder.resources)
+        return lambda titles: embed_by_length(encoder, titles)
+
     def _feature(self, name: str, columns: Mapping[str, Tensor]) -> Tensor:
         if name in TEXT_LENGTHS:
             return self._word_ids(columns[name], TEXT_LENGTHS[name])
         if name == "entities":
             return self._entities(columns["title_entities"] + columns["abstract_entities"])
+        if name == "sentence":
+            return self._embed(columns["title"])
         if name == "clicks":
             return tf.gather(self.click_counts, self.tables[name].lookup(columns["id"]))
         return self.tables[name].lookup(columns[name])

@@ -1,6 +1,6 @@
 """Scoring from articles that were encoded beforehand, in validation and inside every export."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import tensorflow as tf
 
@@ -27,12 +27,12 @@ def encode(ranker: Ranker, features: dict[str, Tensor]) -> Encoded:
 
 def encode_all(ranker: Ranker, features: dict[str, Tensor]) -> Encoded:
     """`encode`, a bounded number of articles at a time."""
-    count = len(next(iter(features.values())))
-    parts = (
-        {name: values[start : start + ARTICLES_AT_ONCE] for name, values in features.items()}
-        for start in range(0, count, ARTICLES_AT_ONCE)
-    )
-    return join([encode(ranker, part) for part in parts])
+    return join([encode(ranker, part) for part in in_parts(features)])
+
+
+def in_parts(features: dict[str, Tensor]) -> Iterator[dict[str, Tensor]]:
+    for start in range(0, len(next(iter(features.values()))), ARTICLES_AT_ONCE):
+        yield {name: values[start : start + ARTICLES_AT_ONCE] for name, values in features.items()}
 
 
 def select(table: Encoded, rows: Tensor) -> Encoded:

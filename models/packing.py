@@ -46,7 +46,7 @@ def pack(features: dict[str, Tensor]) -> dict[str, Any]:
     }
 
 
-def placeholder_features(names: Collection[str]) -> dict[str, Tensor]:
+def placeholder_features(names: Collection[str], sentence_size: int = 0) -> dict[str, Tensor]:
     """The features of the placeholder article, as a table of one row."""
     features = {
         "title": tf.pad([[PLACEHOLDER]], [[0, 0], [0, TITLE_LENGTH - 1]]),
@@ -55,5 +55,6 @@ def placeholder_features(names: Collection[str]) -> dict[str, Tensor]:
         "subcategory": tf.zeros([1], tf.int32),
         "entities": tf.zeros([1, ENTITY_COUNT, ENTITY_SIZE]),
         "clicks": tf.zeros([1]),
+        "sentence": tf.zeros([1, sentence_size]),
     }
     return {name: values for name, values in features.items() if name in names}

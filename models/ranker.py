@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import keras
+import numpy as np
 from keras import ops
 
 from models.encoded import Encoded, Tensor, take
+from models.impressions import Impressions
 from models.layers.word_embedding import WordEmbedding
 from models.packing import pack, placeholder_features
 from models.settings import RankerSettings, Sizes
@@ -35,6 +37,24 @@ class Course(Protocol):
 
     def descend(self, variables: Sequence[keras.Variable]) -> None:
         """Run gradient descent on `variables`, and leave the ranker at its best epoch."""
+
+    @property
+    def articles(self) -> dict[str, Tensor]:
+        """The features of every article of the training logs. Row 0 is the placeholder."""
+
+    @property
+    def sample(self) -> Impressions:
+        """The impressions that descent learns from, or a random sample that fits in memory."""
+
+    @property
+    def held_out(self) -> Impressions | None:
+        """The validation split; None in a refit."""
+
+    def score_held_out(self) -> np.ndarray:
+        """The ranker's present score for each candidate of `held_out`."""
+
+    def note(self, name: str, value: Any) -> None:
+        """Report something that was fitted, on the terminal and in the training's summary."""
 
 
 class Ranker(keras.Model):
@@ -91,7 +111,7 @@ class Ranker(keras.Model):
     def build(self, input_shape: Any = None) -> None:
         """Create every weight, by scoring the placeholder article for a new reader."""
         first = ops.zeros((1, 1), "int32")
-        articles = pack(placeholder_features(self.features))
+        articles = pack(placeholder_features(self.features, self.sizes.sentence_size))
         self.call(Batch(articles, first, first[0], first, first[0]))
 
     def get_config(self) -> dict[str, Any]:

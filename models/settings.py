@@ -48,3 +48,4 @@ class Sizes(Settings):
     subcategories: int
     users: int
     pretrained_words: bool = False
+    sentence_size: int = 0  # 0 without a sentence encoder

@@ -15,7 +15,7 @@ from components.data_settings import BeamOptions
 from components.mind import source_files
 from components.report.runs import Run
 from components.splits import Split
-from components.text_settings import pretrained_version
+from components.text_settings import pretrained_source, pretrained_version
 from components.training.curves import show_curves
 from models.architectures import ranker_path
 from pipeline.code import file_digest
@@ -58,10 +58,8 @@ class Graph:
         sources = self._sources()
         text_settings = self.config.text
         # By the vectors themselves, wherever they lie.
-        text_key = [
-            text_settings.model_dump(exclude={"pretrained"}),
-            pretrained_version(text_settings),
-        ]
+        source, version = pretrained_source(text_settings), pretrained_version(text_settings)
+        text_key = [text_settings.model_dump(exclude={"pretrained"}), version]
         splits = {
             name: self._build(f"ExampleGen {name}", "example_gen", source=source, beam=self.beam)
             for name, source in sources.items()
@@ -74,11 +72,15 @@ class Graph:
             validation_share=self.settings.data.validation_share,
             beam=self.beam,
         )
+        encoder = None
+        if source and source.is_dir():
+            encoder = self._build("EncoderStore", "encoder_store", source=Keyed(source, version))
         text = self._build(
             "TextEmbedder",
             "text_embedder",
             transformed=transformed,
             settings=Keyed(text_settings, text_key),
+            encoder=encoder,
         )
         return Prepared(splits, statistics, transformed, text)
 

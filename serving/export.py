@@ -11,7 +11,6 @@ import tensorflow as tf
 from models import inference
 from models.encoded import Encoded, Tensor
 from models.featuriser import Featuriser, Vocabulary
-from models.packing import placeholder_features
 from models.ranker import Ranker
 from models.settings import ARTICLE_COLUMNS
 from models.two_tower import TwoTower
@@ -35,24 +34,28 @@ def export(
     names: Sequence[str] | None = None,
 ) -> None:
     """Write a SavedModel whose catalog is `articles`; see `serving.catalog.stock` for their form."""
-    featuriser = Featuriser(
-        vocabulary, {*ranker.features, *(TwoTower.features if retriever else ())}
-    )
+    wanted = {*ranker.features, *(TwoTower.features if retriever else ())}
+    featuriser = Featuriser(vocabulary, wanted, for_export=True)
+    # The first catalog takes the sentence embeddings that earlier steps have computed.
+    remembering = Featuriser(vocabulary, wanted)
+    nothing = remembering.table(dict.fromkeys(ARTICLE_COLUMNS, tf.zeros([0], tf.string)))
+    specs = {name: tf.TensorSpec([None, *v.shape[1:]], v.dtype) for name, v in nothing.items()}
     text = tf.TensorSpec([None], tf.string)
 
-    @tf.function(input_signature=[dict.fromkeys(ARTICLE_COLUMNS, text)], autograph=False)
-    def encode(columns: dict[str, Tensor]) -> Encoded:
-        """The placeholder, then these articles."""
-        features = featuriser(columns)
-        placeholder = placeholder_features(features)
-        features = {name: tf.concat([placeholder[name], features[name]], 0) for name in features}
+    @tf.function(input_signature=[specs], autograph=False)
+    def encode_features(features: dict[str, Tensor]) -> Encoded:
         encoded = inference.encode(ranker, features)
         if retriever:
             titles = retriever.titles(features["title"])
             encoded[RETRIEVAL] = retriever.articles(titles, features["category"])
         return encoded
 
-    catalog = Catalog(encode(dict.fromkeys(ARTICLE_COLUMNS, tf.zeros([0], tf.string))))
+    @tf.function(input_signature=[dict.fromkeys(ARTICLE_COLUMNS, text)], autograph=False)
+    def encode(columns: dict[str, Tensor]) -> Encoded:
+        """The placeholder, then these articles."""
+        return encode_features(featuriser.table(columns))
+
+    catalog = Catalog(encode_features(nothing))
     table = {name: tf.TensorSpec(v.shape, v.dtype) for name, v in catalog.encoded.items()}
     number = tf.TensorSpec([], tf.int32)
 
@@ -75,7 +78,7 @@ def export(
     used = {id(v): v for signature in signatures.values() for v in signature.variables}
     root.weights = [variable for key, variable in used.items() if key not in tracked]
 
-    stock(catalog, encode, articles)
+    stock(catalog, lambda columns: encode_features(remembering.table(columns)), articles)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(root, str(folder), signatures, options)
     write_warmup_requests(folder, catalog, names)

@@ -30,7 +30,9 @@ def make_articles(count=120):
         return " ".join(random.choice([*WORDS, "unseen", "novel"], length))
 
     def entities(length):
-        return json.dumps([{"WikidataId": id_} for id_ in random.choice([*ENTITIES, "Q99"], length)])
+        return json.dumps(
+            [{"WikidataId": id_} for id_ in random.choice([*ENTITIES, "Q99"], length)]
+        )
 
     return pd.DataFrame(
         {
@@ -85,11 +87,11 @@ def vocabulary():
 @pytest.fixture(scope="session")
 def export_of(tmp_path_factory, articles, vocabulary):
     @cache
-    def build(name):
+    def build(name, **settings):
         folder = tmp_path_factory.mktemp("export") / name
         retriever = TwoTower(vocabulary.sizes.words, vocabulary.sizes.categories)
         retriever.read_words_from(vocabulary)
-        export(make_ranker(name), vocabulary, retriever, articles, SERVING, folder)
+        export(make_ranker(name, **settings), vocabulary, retriever, articles, SERVING, folder)
         return folder
 
     return build

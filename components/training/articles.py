@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 
+import numpy as np
 import pandas as pd
 import tensorflow as tf
 
 from models.encoded import Tensor
 from models.featuriser import Featuriser, Vocabulary, numbering
 from models.history import newest_clicks
-from models.packing import placeholder_features
+from models.impressions import Impressions
 from models.settings import ARTICLE_COLUMNS
 
 
@@ -21,11 +22,7 @@ class ArticleTable:
         self.featuriser = Featuriser(vocabulary, features)
         self.numbers = numbering(articles["id"].tolist())
         columns = {name: tf.constant(articles[name].tolist()) for name in ARTICLE_COLUMNS}
-        placeholder = placeholder_features(features)
-        self.features = {
-            name: tf.concat([placeholder[name], values], axis=0)
-            for name, values in self.featuriser(columns).items()
-        }
+        self.features = self.featuriser.table(columns)
 
     def rows(self, ids: Tensor) -> tf.RaggedTensor:
         """The rows of the space-separated ids in each of `[impressions]` strings; 0 if unknown."""
@@ -38,6 +35,22 @@ class ArticleTable:
 
     def take(self, rows: Tensor) -> dict[str, Tensor]:
         return {name: tf.gather(values, rows) for name, values in self.features.items()}
+
+    def impressions(self, frame: pd.DataFrame) -> Impressions:
+        """The impressions of a shard's frame, in its order."""
+        users, history, shown = (
+            tf.constant(frame[name].tolist(), tf.string)
+            for name in ("user", "history", "candidates")
+        )
+        candidates = self.rows(shown)
+        rows, history, shown = distinct_rows(self.histories(history), candidates.values)
+        return Impressions(
+            articles=self.take(rows),
+            history=history,
+            users=self.featuriser.users(users),
+            candidates=candidates.with_values(shown),
+            labels=np.frombuffer("".join(frame["labels"]).encode(), np.uint8) == ord("1"),
+        )
 
 
 def distinct_rows(history: Tensor, candidates: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -3,14 +3,18 @@
 import math
 import time
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
+import pandas as pd
 from rich.progress import Progress
 
+from components.impressions import has_both_labels
 from components.progress import console
+from components.records import read_shard
 from components.trained import own_variables
 from components.training import cluster
 from components.training.batches import Batches
@@ -18,8 +22,12 @@ from components.training.board import Board
 from components.training.checkpoint import Checkpoint, Stage, restore, snapshot
 from components.training.step import Step, learning_rate
 from components.training.validation import Validation
+from models.encoded import Tensor
 from models.errors import InputError
+from models.impressions import Impressions
 from models.ranker import Ranker
+
+SAMPLE_SIZE = 20_000
 
 
 class Course:
@@ -46,6 +54,7 @@ class Course:
         self.position = self.checkpoint.position
         self.board = Board(tensorboard if cluster.is_chief() else None, self.checkpoint.curves)
         self.descents = 0
+        self.notes: dict[str, Any] = {}
         self.saved_at = time.perf_counter()
 
     def descend(self, variables: Sequence[keras.Variable]) -> None:
@@ -58,6 +67,33 @@ class Course:
             self._run(stage, variables, best)
         restore(own_variables(self.ranker), self.checkpoint.snapshots[best])
 
+    @property
+    def articles(self) -> dict[str, Tensor]:
+        return self.batches.table.features
+
+    @cached_property
+    def sample(self) -> Impressions:
+        shards = [Path(shard) for shard in self.batches.shards]
+        frames: list[pd.DataFrame] = []
+        for number in np.random.default_rng(0).permutation(len(shards)):
+            frame = read_shard(shards[number])
+            frames.append(frame[has_both_labels(frame)])
+            if sum(map(len, frames)) >= SAMPLE_SIZE:
+                break
+        return self.batches.table.impressions(pd.concat(frames).sort_values("time", kind="stable"))
+
+    @property
+    def held_out(self) -> Impressions | None:
+        return self.validation.impressions if self.validation else None
+
+    def score_held_out(self) -> np.ndarray:
+        assert self.validation is not None, "A refit holds nothing out."
+        return self.validation.scorer(self.ranker)()
+
+    def note(self, name: str, value: Any) -> None:
+        self.notes[name] = value
+        console.print(f"  {name} {value}")
+
     def summary(self) -> dict[str, Any]:
         position, epochs = self.position, self._epochs()
         speed = best_epoch = None
@@ -65,7 +101,7 @@ class Course:
             last = position.stages[-1]
             speed = position.clicks / position.step_seconds
             best_epoch = len(epochs) - len(last.epochs) + last.best
-        return {
+        return self.notes | {
             "clicks_per_second": speed,
             "best_epoch": best_epoch,
             "parameters": sum(math.prod(each.shape) for each in self.ranker.trainable_variables),
@@ -97,7 +133,10 @@ class Course:
                 if not math.isfinite(results["auc"]):
                     raise self._diverged("a validation score")
             stage.epochs.append(results)
-            if not (validate and stage.best) or results["auc"] > stage.epochs[stage.best - 1]["auc"]:
+            if (
+                not (validate and stage.best)
+                or results["auc"] > stage.epochs[stage.best - 1]["auc"]
+            ):
                 stage.best = len(stage.epochs)
                 self.checkpoint.snapshots[best] = weights
             stage.steps, stage.clicks, stage.loss_sum = 0, 0, 0.0
@@ -114,7 +153,9 @@ class Course:
             task = bar.add_task(f"  epoch {number + 1}", total=self.batches.clicks)
             started = time.perf_counter()
             for example in self.batches.epoch(number, skip=stage.steps):
-                done = (len(stage.epochs) + stage.clicks / self.batches.clicks) / self.settings.epochs
+                done = (
+                    len(stage.epochs) + stage.clicks / self.batches.clicks
+                ) / self.settings.epochs
                 rate = learning_rate(self.settings, done)
                 outcome = step(example, rate)
                 loss, clicks = float(outcome.loss), int(outcome.clicks)

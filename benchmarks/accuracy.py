@@ -1,0 +1,166 @@
+"""The AUC of models on rolling splits of real logs, and on generated stories.
+
+    python -m benchmarks.accuracy rolling MIND_FOLDER... --models fusion,similarity
+    python -m benchmarks.accuracy stories --impressions 500 2000 8000
+
+Models are trained by the pipeline's own steps, under `--root`, so a second call redoes only what
+has changed. They are scored as in validation, without an export.
+"""
+
+import argparse
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date, datetime
+from pathlib import Path
+
+import pandas as pd
+
+from components.data_settings import BeamOptions, DemoSettings
+from components.demo import generate
+from components.evaluation.uncertainty import margin
+from components.metrics import impression_metrics
+from components.mind.source import BEHAVIORS, ENTITIES, NEWS
+from components.splits import Split, merge_articles, merge_entities
+from models.runtime import start_tensorflow
+from pipeline.config import Config, RunSettings
+from pipeline.config_file import override
+from pipeline.graph import Graph
+from pipeline.model_entries import choose_models
+from pipeline.steps import Step
+from pipeline.store import Store
+from pipeline.validation import validate
+
+LEAST_TRAINING_DAYS = 2
+BASELINE = "similarity"
+# 7,200 impressions to train on and 2,000 to score. A fifth of the stories break after training.
+STORIES = DemoSettings(impressions=10_000, articles=4800, stories=240)
+
+
+def rolling_splits(sources: Sequence[Path], out: Path) -> Iterator[Path]:
+    """For each day: a folder with `train`, all the days before it, and `dev`, that day."""
+
+    def lines(name: str) -> list[str]:
+        files = [source / name for source in sources if (source / name).exists()]
+        return [line for file in files for line in file.read_text("utf-8").split("\n") if line]
+
+    days: dict[date, list[list[str]]] = {}
+    for number, line in enumerate(lines(BEHAVIORS), 1):
+        _, user, time, *rest = line.split("\t")
+        day = datetime.strptime(time.split()[0], "%m/%d/%Y").date()
+        days.setdefault(day, []).append([str(number), user, time, *rest])
+    news, entities = (
+        {line.partition("\t")[0]: line for line in lines(name)} for name in (NEWS, ENTITIES)
+    )
+    for day in sorted(days)[LEAST_TRAINING_DAYS:]:
+        earlier = [row for other in sorted(days) if other < day for row in days[other]]
+        for split, rows in (("train", earlier), ("dev", days[day])):
+            # A split lists only its own articles, so that training sees no later title.
+            used = {id_ for row in rows for id_ in row[3].split()}
+            used |= {entry.rpartition("-")[0] for row in rows for entry in row[4].split()}
+            files = {
+                BEHAVIORS: ["\t".join(row) for row in rows],
+                NEWS: [line for id_, line in news.items() if id_ in used],
+                ENTITIES: list(entities.values()),
+            }
+            folder = out / str(day) / split
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, contents in files.items():
+                if contents:
+                    (folder / name).write_text("\n".join(contents) + "\n", "utf-8")
+        yield out / str(day)
+
+
+def impression_aucs(
+    *, trained: Path, train: Path, transformed: Path, text: Path, split: Path, out: Path
+) -> None:
+    """A step that writes the AUC and the user of each impression of `split`."""
+    from components.trained import load_ranker, load_vocabulary
+    from components.training.articles import ArticleTable
+    from components.training.validation import Validation
+
+    logs = [Split(train), Split(split)]
+    vocabulary = replace(load_vocabulary(train, transformed, text), entities=merge_entities(logs))
+    ranker = load_ranker(trained, vocabulary)
+    scored = Validation(logs[1], ArticleTable(merge_articles(logs), vocabulary, ranker.features))
+    labels, counts = scored.impressions.labels, scored.impressions.counts
+    aucs = impression_metrics(scored.scorer(ranker)(), labels, counts)[["auc"]]
+    users = pd.concat(logs[1].impressions()).sort_values("time", kind="stable")["user"]
+    aucs.assign(user=users.to_numpy()).dropna().to_parquet(out / "aucs.parquet")
+
+
+def measure(logs: Path, arguments: argparse.Namespace) -> pd.DataFrame:
+    """A row for each impression of `logs/dev`, and a column for each model: its mean over seeds."""
+    values = {"data": {split: logs / split for split in ("train", "dev")}, "seeds": arguments.seeds}
+    for assignment in arguments.set:
+        values = override(values, assignment)
+    settings = validate(RunSettings, values)
+    config = Config(settings, choose_models(settings.models, settings.train, arguments.models))
+    store = Store(arguments.root)
+    graph, columns = Graph(config, BeamOptions(), store), {}
+    with store.writing():
+        data = graph.prepare()
+        for name, seed in config.trainings:
+            inputs = {"trained": graph.trainer(data, name, seed), "split": data.splits["dev"]}
+            label = f"Scoring {graph.label(name, seed)}"
+            step = Step(label, "benchmarks.accuracy:impression_aucs", inputs | data.fitted)
+            table = pd.read_parquet(store.build(step) / "aucs.parquet")
+            columns[name, seed] = table["auc"].to_numpy()
+            print(json.dumps([logs.name, name, seed, round(table["auc"].mean(), 4)]))
+    return pd.DataFrame(columns, index=table["user"]).T.groupby(level=0, sort=False).mean().T
+
+
+def interval(values: pd.Series) -> str:
+    return f"{values.mean():.3f} ± {margin(values.to_numpy(), values.index.to_numpy()):.3f}"
+
+
+def rolling(arguments: argparse.Namespace) -> pd.DataFrame:
+    splits = rolling_splits(arguments.sources, arguments.root / "logs")
+    days = {logs.name: measure(logs, arguments) for logs in splits}
+    every_day = pd.concat(days.values())
+    table = pd.DataFrame({day: aucs.mean().round(3) for day, aucs in days.items()})
+    table["all days"] = every_day.apply(interval)
+    table[f"above {BASELINE}"] = every_day.sub(every_day[BASELINE], axis=0).apply(interval)
+    return table
+
+
+def stories(arguments: argparse.Namespace) -> pd.DataFrame:
+    rows = {}
+    for size in arguments.impressions:
+        # `size` is the training logs' alone: every size is scored on the same impressions.
+        logs = arguments.root / "logs" / f"stories-{size}"
+        best = generate(logs, STORIES)
+        behaviors = logs / "train" / BEHAVIORS
+        behaviors.write_bytes(b"".join(behaviors.read_bytes().splitlines(keepends=True)[:size]))
+        aucs = measure(logs, arguments)
+        rows[size] = {"best": f"{best:.3f}"}
+        for name in arguments.models:
+            rows[size][name] = interval(aucs[name])
+            rows[size][f"{name}, of the way"] = f"{(aucs[name].mean() - 0.5) / (best - 0.5):.0%}"
+            if name != BASELINE:
+                rows[size][f"{name} above {BASELINE}"] = interval(aucs[name] - aucs[BASELINE])
+    return pd.DataFrame(rows)
+
+
+def main() -> None:
+    shared = argparse.ArgumentParser(add_help=False)
+    shared.add_argument("--root", type=Path, default=Path("runs/accuracy"))
+    shared.add_argument("--models", default="fusion", help=f"{BASELINE} always joins them")
+    shared.add_argument("--seeds", default="0,1,2")
+    shared.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    command = commands.add_parser("rolling", parents=[shared])
+    command.add_argument("sources", type=Path, nargs="+", help="labelled MIND folders, unzipped")
+    command.set_defaults(run=rolling)
+    command = commands.add_parser("stories", parents=[shared])
+    command.add_argument("--impressions", type=int, nargs="+", default=[100, 1000, 7200])
+    command.set_defaults(run=stories)
+    arguments = parser.parse_args()
+    arguments.models = list(dict.fromkeys([*arguments.models.split(","), BASELINE]))
+    start_tensorflow()
+    print(arguments.run(arguments).to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+"""EncoderStore: a copy of the sentence encoder, and every embedding that it has computed.
+
+The step depends on no data, so all models, and all runs under one root, share its folder. Later
+steps add embeddings to it, each file written whole or not at all.
+"""
+
+import hashlib
+import shutil
+import uuid
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import tensorflow as tf
+
+from components.files import replacing
+from components.progress import track
+from components.text_settings import ALTERNATIVES, encoder_files
+from models.errors import InputError
+from models.sentences import embed_by_length
+
+if TYPE_CHECKING:
+    from models.sentence_encoder import SentenceEncoder
+
+_TEXTS_TO_A_FILE = 4096
+
+
+def encoder_store(*, source: Path, out: Path) -> None:
+    for file in encoder_files(source):
+        copy = out / "encoder" / file.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+    try:
+        size = StoredEncoder(out).encoder.size
+    except (OSError, ValueError, KeyError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"text.pretrained: {source} is not a BERT sentence encoder with safetensors weights"
+            f" and a vocab.txt or sentencepiece.bpe.model: {cause}\n{ALTERNATIVES}"
+        ) from error
+    (out / "size.txt").write_text(str(size))
+
+
+class StoredEncoder:
+    """Embeds texts, and loads the encoder only for those that it has not met before."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @cached_property
+    def size(self) -> int:
+        return int((self.folder / "size.txt").read_text())
+
+    @cached_property
+    def encoder(self) -> "SentenceEncoder":
+        from models.sentence_encoder import SentenceEncoder  # KerasHub takes seconds to import.
+
+        return SentenceEncoder(self.folder / "encoder")
+
+    def embed(self, texts: Sequence[bytes]) -> np.ndarray:
+        """`[texts, size]`."""
+        keys = [_key(text) for text in texts]
+        new = {key: text for key, text in zip(keys, texts, strict=True) if key not in self._known}
+        by_length = sorted(new, key=lambda key: len(new[key]))
+        for start in track(range(0, len(new), _TEXTS_TO_A_FILE), "Embedding text"):
+            part = by_length[start : start + _TEXTS_TO_A_FILE]
+            self._add(part, self._compute(tf.constant([new[key] for key in part])).numpy())
+        return np.array([self._known[key] for key in keys], np.float32).reshape(-1, self.size)
+
+    @cached_property
+    def _compute(self) -> tf.types.experimental.PolymorphicFunction:
+        encoder, texts = self.encoder, tf.TensorSpec([None], tf.string)
+        return tf.function(lambda each: embed_by_length(encoder, each), [texts], autograph=False)
+
+    @cached_property
+    def _known(self) -> dict[int, np.ndarray]:
+        known: dict[int, np.ndarray] = {}
+        for file in sorted((self.folder / "embeddings").glob("*.npy")):
+            rows = np.load(file)
+            known.update(zip(rows["key"].tolist(), rows["vector"], strict=True))
+        return known
+
+    def _add(self, keys: list[int], vectors: np.ndarray) -> None:
+        rows = np.empty(len(keys), [("key", np.uint64), ("vector", np.float32, self.size)])
+        rows["key"], rows["vector"] = keys, vectors
+        path = self.folder / "embeddings" / f"{uuid.uuid4().hex}.npy"
+        with replacing(path) as unfinished, unfinished.open("wb") as file:
+            np.save(file, rows)
+        self._known.update(zip(keys, vectors, strict=True))
+
+
+def _key(text: bytes) -> int:
+    return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest())

@@ -1,0 +1,55 @@
+"""What an article is about, without any training."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from models.encoded import Tensor
+from models.layers.base import Layer
+from models.layers.tokens import sum_in_text
+from models.packing import PLACEHOLDER, Text
+
+
+class Gist(Layer):
+    """Centred unit vectors `[articles, size]`, from embeddings of the titles.
+
+    What all titles share would make every two of them look alike, hence the centring. The
+    placeholder article, which stands in for an empty history, gets the typical past click's vector.
+    """
+
+    def __init__(self, words: int, size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.size = size
+        fitted: dict[str, Any] = {"trainable": False, "autocast": False}
+        # Each word's inverse document frequency.
+        self.rarity = self.add_weight((words,), keras.initializers.Constant(5), **fitted)
+        self.centre = self.add_weight((size,), "zeros", **fitted)
+        self.typical = self.add_weight((size,), "random_normal", **fitted)
+
+    def count_words(self, titles: np.ndarray) -> None:
+        """Fit `rarity` to word ids `[articles, places]`. A word never seen is the rarest."""
+        ordered = np.sort(titles, axis=1)
+        once_a_title = ordered[np.diff(ordered, axis=1, prepend=0) > 0]
+        having = np.bincount(once_a_title, minlength=self.rarity.shape[0])
+        self.rarity.assign(np.log((len(titles) + 1) / (having + 1)))
+
+    def bag(self, vectors: Tensor, text: Text) -> Tensor:
+        """An embedding from the vectors of `text.words` alone: their sum, weighted by rarity."""
+        weighted = ops.cast(vectors, "float32") * ops.take(self.rarity, text.words)[:, None]
+        return unit(sum_in_text(ops.take(weighted, text.tokens, axis=0), text))
+
+    def call(self, embeddings: Tensor, title: Text) -> Tensor:
+        is_placeholder = ops.equal(word_ids(title)[:, :1], PLACEHOLDER)
+        return unit(ops.where(is_placeholder, self.typical, unit(embeddings) - self.centre))
+
+
+def unit(vectors: Tensor) -> Tensor:
+    """Scaled to length 1. Zeros stay zeros."""
+    return vectors * ops.rsqrt(ops.sum(ops.square(vectors), axis=-1, keepdims=True) + 1e-12)
+
+
+def word_ids(text: Text) -> Tensor:
+    """`[articles, places]`, padded with 0."""
+    return ops.take(ops.take(text.words, text.tokens), text.slots)

@@ -1,0 +1,94 @@
+"""The part of `fusion` that goes on improving with more data."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from models.encoded import SLOTS, WORDS, Encoded, Tensor
+from models.layers.base import Layer
+from models.layers.candi_attention import CandiAttention
+from models.layers.candi_cnn import CandiCnn
+from models.layers.candi_self_attention import CandiSelfAttention
+from models.layers.cube_interactor import CubeInteractor
+from models.layers.dilated_encoder import DilatedEncoder
+from models.layers.matches import Pairing
+from models.layers.selector import Selector
+from models.packing import Text
+from models.settings import TITLE_LENGTH
+
+WORD_SIZE, SIZE, HEADS, HIDDEN = 64, 128, 4, (64, 32)
+
+
+class Refinement(Layer):
+    """A narrow SFI and a narrow CAUM over one title encoder. Its score starts as exactly zero.
+
+    The selector starts as the cosine of the gists, so it picks well from the first step. CAUM's
+    article vector is made from the title's encoding and all the article's fields.
+    """
+
+    def __init__(
+        self,
+        word_size: int,
+        gist_size: int,
+        fields_size: int,
+        selected: int,
+        threshold: float,
+        dropout: float,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.encoder = DilatedEncoder(word_size, WORD_SIZE)
+        self.selector = Selector(gist_size, selected, threshold, dtype="float32")
+        self.interactor = CubeInteractor(selected, self.encoder.levels)
+        self.dropout = keras.layers.Dropout(dropout)
+        # The fields come as a few unit vectors, whose numbers are far smaller than the encoder's.
+        wide = keras.initializers.RandomNormal(stddev=0.25)
+        self.fields_kernel = self.matrix("fields_kernel", fields_size, SIZE, initializer=wide)
+        self.title_kernel = self.matrix("title_kernel", WORD_SIZE, SIZE)
+        self.self_attention = CandiSelfAttention(SIZE, HEADS, dtype="float32")
+        self.cnn = CandiCnn(SIZE)
+        self.pooling = CandiAttention(SIZE, HIDDEN)
+        features = self.interactor.features + 2 * SIZE
+        self.output_kernel = self.matrix("output_kernel", features, initializer="zeros")
+
+    def encode(
+        self, vectors: Tensor, title: Text, gists: Tensor, fields: Tensor, training: bool
+    ) -> Encoded:
+        """`vectors` are those of `title.words`."""
+        encoded = self.encoder(vectors, title)
+        vector = self.dropout(fields, training=training) @ self.fields_kernel
+        vector += encoded.pop("coarse") @ self.title_kernel
+        return encoded | {"key": self.selector.keys(gists), "vector": ops.cast(vector, "float32")}
+
+    def prepare(self, history: Encoded, real: Tensor) -> Encoded:
+        clicks = history["vector"]
+        kept = {name: history[name] for name in (WORDS, SLOTS, "key")}
+        local = self.pooling.prepare(self.cnn.prepare(clicks, real))
+        return kept | {"real": real} | self.self_attention.prepare(clicks, real) | local
+
+    def scores(self, reader: Encoded, candidates: Encoded) -> Tensor:
+        """`[readers, candidates]`."""
+        vectors = candidates["vector"]
+        context = self.self_attention(reader, vectors)
+        users, _ = self.pooling(reader, self.cnn(vectors), context, vectors)
+        vectors = ops.cast(vectors, users.dtype)
+        features = [self._word_matches(reader, candidates), users * vectors, vectors]
+        scores = ops.sum(ops.concatenate(features, axis=-1) * self.output_kernel, axis=-1)
+        return ops.cast(scores, "float32")
+
+    def _word_matches(self, reader: Encoded, candidates: Encoded) -> Tensor:
+        clicks, gates, _ = self.selector(reader["key"], candidates["key"], reader["real"])
+        readers, count, selected = ops.shape(clicks)
+        first_rows = ops.arange(readers, dtype="int32") * ops.shape(reader["real"])[1]
+        titles = ops.reshape(reader[SLOTS], (-1, TITLE_LENGTH))
+        slots = ops.take(titles, clicks + first_rows[:, None, None], axis=0)
+        slots *= ops.cast(ops.not_equal(gates, 0), "int32")[..., None]
+        pairing = Pairing(
+            click_words=reader[WORDS],
+            click_slots=ops.reshape(slots, (-1, selected, TITLE_LENGTH)),
+            gates=ops.reshape(gates, (-1, selected)),
+            candidate_words=candidates[WORDS],
+            candidate_slots=ops.reshape(candidates[SLOTS], (-1, 1, TITLE_LENGTH)),
+        )
+        return ops.reshape(self.interactor(pairing), (readers, count, self.interactor.features))

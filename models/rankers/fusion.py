@@ -1,0 +1,168 @@
+"""The recommended model: `similarity`, plus as much learning as the data supports."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from keras import ops
+
+from models.architectures import FusionSettings
+from models.click_fitting import fit_clicks, taste_directions
+from models.encoded import Encoded, Tensor, take
+from models.impressions import Impressions
+from models.inference import in_parts
+from models.layers.evidence import SIGNALS, SIMILARITY_BLEND, TASTE_SIZE, Evidence
+from models.layers.gist import unit, word_ids
+from models.layers.refinement import Refinement
+from models.packing import pack
+from models.ranker import Course, Scored
+from models.rankers.similarity import Similarity, for_each_article
+from models.settings import ENTITY_SIZE, Sizes
+
+# Ids number the commonest first, and only so many get a column of their own.
+COLUMNS = {"category": 32, "subcategory": 128}
+# The length of each other field's vector, beside a gist of length 1.
+FIELD_LENGTH = 0.3
+TASTE_RIDGE = 0.01
+# A direction is stretched by this power of how much a reader's clicks agree on it.
+TASTE_POWER = 0.3
+# How firmly weights are held at their start; see `fit_clicks`.
+BLEND_STIFFNESS, APPEAL_STIFFNESS, TRUST_STIFFNESS = 15.0, 50.0, 30.0
+# News goes stale: an impression's importance halves this often, from the newest to the oldest.
+HALVINGS = 4
+_IMPRESSIONS_AT_ONCE = 64
+
+
+class Fusion(Similarity):
+    """`similarity + trust[0] * (evidence - similarity) + trust[1] * refinement`.
+
+    Each part is fitted to what the ones before it leave unexplained. Held-out clicks then decide
+    how far to trust each: the evidence unless they speak against it, and the refinement only as
+    far as they speak for it.
+    """
+
+    settings_type = FusionSettings
+    features = ("title", "abstract", "category", "subcategory", "entities")
+
+    def __init__(self, settings: FusionSettings, sizes: Sizes, **kwargs: Any) -> None:
+        super().__init__(settings, sizes, **kwargs)
+        gist = self.gist.size
+        fields = gist + sizes.word_size + ENTITY_SIZE + sum(COLUMNS.values())
+        self.evidence = Evidence(gist, fields, dtype="float32")
+        self.refinement = Refinement(
+            sizes.word_size, gist, fields, settings.selected, settings.threshold, settings.dropout
+        )
+        self.trust = self.add_weight((2,), "ones", dtype="float32", autocast=False, name="trust")
+
+    def fields(self, articles: dict[str, Any]) -> Tensor:
+        """`[articles, size]`: the gist, then every other field. A missing one is zeros."""
+        abstract = articles["abstract"]
+        others = [
+            self.gist.bag(self.words(abstract.words, training=False), abstract),
+            unit(ops.sum(ops.cast(articles["entities"], "float32"), axis=1)),
+            *(tf.one_hot(articles[name] - 1, count) for name, count in COLUMNS.items()),
+        ]
+        return ops.concatenate([self.gists(articles), *(FIELD_LENGTH * x for x in others)], axis=1)
+
+    def encode_articles(self, articles: dict[str, Any], training: bool = False) -> Encoded:
+        fields, title = self.fields(articles), articles["title"]
+        encoded = self._for_evidence(articles, fields)
+        vectors = self.words(title.words, training=training)
+        return encoded | self.refinement.encode(vectors, title, encoded["gist"], fields, training)
+
+    def encode_reader(
+        self, history: Encoded, mask: Tensor, users: Tensor, training: bool = False
+    ) -> Encoded:
+        return self.evidence.prepare(history, mask) | self.refinement.prepare(history, mask)
+
+    def score(self, reader: Encoded, candidates: Encoded, training: bool = False) -> Scored:
+        signals, weights = self.evidence.signals(reader, candidates)
+        similarity, gain = self.evidence(signals, candidates["gist"])
+        refinement = self.refinement.scores(reader, candidates)
+        return Scored(similarity + self.trust[0] * gain + self.trust[1] * refinement, weights)
+
+    def learn(self, course: Course) -> None:
+        super().learn(course)
+        self._fit_taste(course.sample)
+        self._fit_blend(course.sample)
+        course.descend(self.refinement.trainable_variables + self.words.trainable_variables)
+        if course.held_out is not None:
+            self._fit_trust(course.held_out, course.score_held_out())
+            course.note("trust", [round(float(each), 3) for each in self.trust.numpy()])
+
+    def _for_evidence(self, articles: dict[str, Any], fields: Tensor) -> Encoded:
+        ids = word_ids(articles["title"])
+        return {name: articles[name] for name in COLUMNS} | {
+            "gist": fields[:, : self.gist.size],
+            "taste": self.evidence.tastes(fields),
+            "word_ids": ids,
+            "rarity": ops.take(self.gist.rarity, ids),
+        }
+
+    def _fit_taste(self, sample: Impressions) -> None:
+        """Histories hold many times more clicks than the impressions do, and need no labels."""
+        histories = np.unique(sample.history, axis=0)
+        histories = histories[np.sum(histories > 0, axis=1) > 1]
+        if len(histories):
+            fields = for_each_article(self.fields, sample.articles)
+            mean, agreements, directions = taste_directions(fields, histories, TASTE_RIDGE)
+            stretch = np.maximum(agreements[:TASTE_SIZE], 0) ** TASTE_POWER
+            self.evidence.taste_centre.assign(mean)
+            self.evidence.taste_kernel.assign(directions[:, :TASTE_SIZE] * stretch)
+
+    def _fit_blend(self, sample: Impressions) -> None:
+        signals, gists = self._signals(sample)
+        shown, rows = np.unique(sample.candidates.values, return_inverse=True)
+        gists = gists[shown].astype(float)
+        # On one scale, so that one stiffness suits them all. The floor is for a signal so rare
+        # that it hardly varies.
+        spread = np.maximum(signals.std(axis=0), 0.01)
+        signals = (signals / spread).astype(float)
+        count = len(sample.counts)
+        weights = fit_clicks(
+            lambda weights: signals @ weights[:SIGNALS] + (gists @ weights[SIGNALS:])[rows],
+            lambda slopes: np.append(slopes @ signals, np.bincount(rows, slopes) @ gists),
+            sample.labels,
+            sample.counts,
+            importance=0.5 ** (HALVINGS * np.arange(count)[::-1] / count),
+            prior=np.append(SIMILARITY_BLEND * spread, np.zeros(self.gist.size)),
+            stiffness=np.repeat([BLEND_STIFFNESS, APPEAL_STIFFNESS], [SIGNALS, self.gist.size]),
+        )
+        self.evidence.blend.assign(weights[:SIGNALS] / spread)
+        self.evidence.appeal.assign(weights[SIGNALS:])
+
+    def _fit_trust(self, held_out: Impressions, scores: np.ndarray) -> None:
+        """`scores` are the whole model's, with full trust."""
+        signals, gists = self._signals(held_out)
+        similarity, gain = map(
+            np.asarray, self.evidence(signals, gists[held_out.candidates.values])
+        )
+        parts = np.stack([gain, scores - similarity - gain], axis=1).astype(float)
+        trust = fit_clicks(
+            lambda trust: similarity + parts @ trust,
+            lambda slopes: slopes @ parts,
+            held_out.labels,
+            held_out.counts,
+            importance=np.ones(len(held_out.counts)),
+            prior=np.array([1.0, 0.0]),
+            stiffness=np.full(2, TRUST_STIFFNESS),
+            least=0,
+        )
+        self.trust.assign(trust)
+
+    def _signals(self, impressions: Impressions) -> tuple[np.ndarray, np.ndarray]:
+        """The signals of each candidate, and the gist of each article."""
+        parts = map(pack, in_parts(impressions.articles))
+        encoded = [self._for_evidence(part, self.fields(part)) for part in parts]
+        table = {name: tf.concat([part[name] for part in encoded], 0) for name in encoded[0]}
+
+        @tf.function(autograph=False)
+        def signals(table: Encoded, start: Tensor) -> Tensor:
+            span = slice(start, start + _IMPRESSIONS_AT_ONCE)
+            history, shown = impressions.history[span], impressions.candidates[span].to_tensor(-1)
+            reader = self.evidence.prepare(take(table, tf.maximum(history, 0)), history >= 0)
+            padded, _ = self.evidence.signals(reader, take(table, tf.maximum(shown, 0)))
+            return padded[shown >= 0]
+
+        starts = tf.range(0, len(impressions.counts), _IMPRESSIONS_AT_ONCE)
+        return np.concatenate([signals(table, start) for start in starts]), table["gist"].numpy()
