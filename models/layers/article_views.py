@@ -15,7 +15,7 @@ from models.settings import ENTITY_SIZE
 
 
 class AttentiveText(Layer):
-    """Self-attention over a text's words, then additive pooling: `[articles, heads * head_size]`."""
+    """Self-attention over a text's words, then pooling: `[articles, heads * head_size]`."""
 
     def __init__(self, size: int, heads: int = 20, head_size: int = 20, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -20,7 +20,9 @@ class Layer(keras.layers.Layer):
         """There is nothing left to create."""
 
     def matrix(self, name: str, *shape: int, initializer: Any = "glorot_uniform") -> keras.Variable:
-        return self.add_weight(shape=shape, initializer=initializer, name=name)
+        # Else a float32 layer's weight is cast whenever a mixed-precision ranker reads it.
+        mixed = self.compute_dtype != self.variable_dtype
+        return self.add_weight(shape=shape, initializer=initializer, name=name, autocast=mixed)
 
     def bias(self, name: str, size: int) -> keras.Variable:
-        return self.add_weight(shape=(size,), initializer="zeros", name=name)
+        return self.matrix(name, size, initializer="zeros")

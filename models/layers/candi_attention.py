@@ -47,7 +47,7 @@ class CandiAttention(Layer):
     def call(
         self, reader: Encoded, shift: Tensor, context: Tensor, candidates: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """User vectors `[readers, candidates, size]` and weights `[readers, candidates, clicks]`."""
+        """Users `[readers, candidates, size]` and weights `[readers, candidates, clicks]`."""
         from_candidate = linear(shift, self.local_kernel @ self.first_kernel)
         if self.candidate_aware:
             from_candidate += linear(candidates, self.candidate_kernel)

@@ -25,7 +25,7 @@ class CandiCnn(Layer):
 
     def prepare(self, history: Tensor, real: Tensor) -> Tensor:
         """The clicks' terms, `[readers, clicks, size]`."""
-        history = history * ops.cast(real, history.dtype)[..., None]
+        history = ops.cast(history * ops.cast(real, history.dtype)[..., None], self.compute_dtype)
         padded = ops.pad(history, [(0, 0), (1, 1), (0, 0)])
         windows = ops.concatenate([padded[:, :-2], history, padded[:, 2:]], axis=-1)
         return linear(windows, self.click_kernel)

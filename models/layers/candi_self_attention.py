@@ -43,7 +43,8 @@ class CandiSelfAttention(Layer):
         keys = self._by_head(history, self.key_kernel * self.head_size**-0.5)
         logits = self._by_head(history, self.query_kernel) @ ops.swapaxes(keys, 2, 3)
         logits = ops.where(real[:, None, None], logits, MASKED / 2)
-        return {"keys": keys, "logits": logits, "values": self._by_head(history, self.value_kernel)}
+        values = self._by_head(history, self.value_kernel)
+        return {"keys": keys, "logits": logits, "values": values, "real": real}
 
     def call(self, reader: Encoded, candidates: Tensor) -> Tensor:
         """`[readers, clicks, candidates, size]`; the third axis is 1 if it is candidate-blind."""
@@ -66,7 +67,7 @@ class CandiSelfAttention(Layer):
 
 
 def _reweighed(logits: Tensor, affinity: Tensor, values: Tensor) -> Tensor:
-    """`[readers, heads, clicks, candidates, head_size]`, for affinity `[..., clicks, candidates]`."""
+    """`[readers, heads, clicks, candidates, head_size]`; affinity is `[..., clicks, candidates]`."""
     attention = ops.exp(logits - ops.stop_gradient(ops.max(logits, axis=3, keepdims=True)))
     interest = ops.exp(affinity - ops.stop_gradient(ops.max(affinity, axis=2, keepdims=True)))
     sums = attention @ interest

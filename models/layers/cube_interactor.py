@@ -10,11 +10,12 @@ from models.encoded import Tensor
 from models.layers.base import Layer
 from models.layers.folding import POOL, DepthFold
 from models.layers.matches import Pairing, word_matches
-from models.layers.padding import MASKED, lengths, worth_computing
+from models.layers.padding import lengths, worth_computing
 from models.settings import TITLE_LENGTH
 
 WINDOWS = ceil(TITLE_LENGTH / POOL)  # pooling windows along a title
-PATCH = POOL + 2  # the places that one pooling window reads
+# Windows are computed in multiples of this, since oneDNN compiles a kernel for every new shape.
+WINDOW_STEP = 32
 
 
 class CubeInteractor(Layer):
@@ -26,7 +27,7 @@ class CubeInteractor(Layer):
     - Both convolutions run folded (see `models.layers.folding`).
     - `pool(relu(x + bias)) = relu(pool(x) + bias)`, so bias and ReLU see 27 times fewer values.
     - Before the bias, a pooling window that reads only padding gives 0. So the first convolution
-      runs on a batch of 5x5 patches, one for each window that touches real words.
+      is one matrix product, over just the places of the windows that touch real words.
     """
 
     def __init__(
@@ -47,22 +48,24 @@ class CubeInteractor(Layer):
     def _first_stage(self, pairing: Pairing) -> Tensor:
         """`[pairs, 7, 7, depth, filters]`."""
         fold = self.first_fold
+        kernel = fold.band(self.first_kernel)
         # [groups, candidates, tiles, click words, candidate words, inputs, levels]
         cube = ops.transpose(fold.tile(word_matches(pairing), 2), (0, 5, 2, 4, 6, 3, 1))
         height, width = ops.shape(cube)[3:5]
-        kernel = fold.band(self.first_kernel)
-        cells = ops.reshape(cube, (-1, kernel.shape[2]))
-        cells = ops.concatenate([ops.zeros((1, kernel.shape[2]), cells.dtype), cells])
-        needed = ops.reshape(self._windows_with_words(pairing), (-1, WINDOWS**2))
-        kinds = [
-            _pooled_windows(cells, height, width, kernel, needed, last) for last in (False, True)
-        ]
-        windows, pooled = (ops.concatenate(parts) for parts in zip(*kinds, strict=True))
-        pooled = fold.pool(pooled, windows // WINDOWS**2 % fold.tiles)
-        grid = ops.scatter(windows[:, None], pooled, (ops.size(needed), pooled.shape[1]))
-        grid = ops.reshape(grid, (-1, fold.tiles, WINDOWS**2, pooled.shape[1]))
-        shape = (-1, WINDOWS, WINDOWS, fold.pooled, self.first_bias.shape[0])
-        return ops.relu(ops.reshape(ops.swapaxes(grid, 1, 2), shape) + self.first_bias)
+        cells = ops.pad(ops.reshape(cube, (-1, kernel.shape[2])), [(1, 0), (0, 0)])
+
+        windows, rows = _numbered(self._windows_with_words(pairing))
+        plane = windows // WINDOWS**2
+        reads = ops.take(_cells_read(height, width), windows % WINDOWS**2, axis=0)
+        reads = ops.maximum(reads + (plane * (height * width))[:, None], 0)
+        kernel = ops.reshape(kernel, (-1, kernel.shape[3]))
+        convolved = ops.reshape(ops.take(cells, reads, axis=0), (-1, kernel.shape[0])) @ kernel
+        convolved = ops.reshape(convolved, (-1, POOL**2, kernel.shape[1]))
+        pooled = ops.pad(fold.pool(convolved, plane % fold.tiles), [(1, 0), (0, 0), (0, 0)])
+
+        rows = ops.swapaxes(ops.reshape(rows, (-1, fold.tiles, WINDOWS**2)), 1, 2)
+        grid = ops.take(ops.relu(pooled + self.first_bias), rows, axis=0)
+        return ops.reshape(grid, (-1, WINDOWS, WINDOWS, fold.pooled, pooled.shape[2]))
 
     def _windows_with_words(self, pairing: Pairing) -> Tensor:
         """`[groups, candidates, tiles, 7, 7]`: whether a window reads any real pair of words."""
@@ -77,43 +80,43 @@ class CubeInteractor(Layer):
         tiles = ops.transpose(fold.tile(grid, 3), (0, 3, 1, 2, 4, 5))
         tiles = ops.reshape(tiles, (-1, WINDOWS, WINDOWS, kernel.shape[2]))
         convolved = ops.conv(tiles, kernel, padding="same")
-        rest = (0, -WINDOWS % POOL)
-        convolved = ops.pad(convolved, [(0, 0), rest, rest, (0, 0)], constant_values=MASKED)
-        pooled = ops.reshape(ops.max_pool(convolved, POOL), (-1, kernel.shape[3]))
-        row = ops.arange(ops.shape(pooled)[0], dtype="int32")
-        pooled = fold.pool(pooled, row // ceil(WINDOWS / POOL) ** 2 % fold.tiles)
-        biased = ops.reshape(pooled, (-1, self.second_bias.shape[0])) + self.second_bias
-        return ops.reshape(ops.relu(biased), (-1, self.features))
+        convolved = ops.reshape(convolved, (-1, WINDOWS**2, kernel.shape[3]))
+        rows, columns = _pooled_places(WINDOWS)
+        windows = ops.take(convolved, rows * WINDOWS + columns, axis=1)
+        windows = ops.reshape(windows, (-1, POOL**2, kernel.shape[3]))
+        tile = ops.arange(ops.shape(windows)[0], dtype="int32") // len(rows) % fold.tiles
+        pooled = ops.relu(fold.pool(windows, tile) + self.second_bias)
+        by_depth = ops.swapaxes(ops.reshape(pooled, (-1, len(rows), *pooled.shape[1:])), 1, 2)
+        return ops.reshape(by_depth, (-1, self.features))
 
 
-def _pooled_windows(
-    cells: Tensor, height: Tensor, width: Tensor, kernel: Tensor, needed: Tensor, partial: bool
-) -> tuple[Tensor, Tensor]:
-    """Convolve and pool the needed windows that are whole, or those that are `partial`.
+def _pooled_places(length: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns, `[windows, 9]`, that each pooling window of a square covers.
 
-    `cells` is planes of `height x width` cells, flattened, after one blank cell. Returns the
-    windows' flat indices in `needed`, and their `[windows, filters]` maxima.
+    A partial window repeats its last place, which leaves its maximum as it is.
     """
-    # [49, 5, 5]: the row and the column of each cell that each window reads
-    places = np.arange(WINDOWS, dtype="int32")[:, None] * POOL - 1 + np.arange(PATCH, dtype="int32")
-    rows, columns = (
-        np.broadcast_to(axis, (WINDOWS, WINDOWS, PATCH, PATCH)).reshape(-1, PATCH, PATCH)
-        for axis in (places[:, None, :, None], places[None, :, None, :])
-    )
-    past_the_end = np.maximum(rows, columns)[:, 1:-1, 1:-1] >= TITLE_LENGTH
-    kind = np.flatnonzero(past_the_end.any(axis=(1, 2)) == partial).astype("int32")
+    count = ceil(length / POOL)
+    down, across, row, column = np.indices((count, count, POOL, POOL), "int32")
+    rows, columns = np.minimum([down * POOL + row, across * POOL + column], length - 1)
+    return rows.reshape(count**2, -1), columns.reshape(count**2, -1)
 
-    needed = ops.reshape(ops.take(needed, kind, axis=1), (-1,))
-    # TensorFlow gives the convolution of an empty batch the wrong shape.
-    chosen = worth_computing(ops.pad(needed[1:], [(1, 0)], constant_values=True))
-    plane, window = chosen // len(kind), ops.take(kind, chosen % len(kind))
-    inside = ops.cast(
-        (height > rows) & (width > columns) & (np.minimum(rows, columns) >= 0), "int32"
+
+def _cells_read(height: Tensor, width: Tensor) -> Tensor:
+    """`[49, 81]`: the 3x3 cells around each place of each window, numbered from 1 in a plane of
+    `height x width`. A cell outside it gets a number far below 0."""
+    steps = np.indices((3, 3), "int32").reshape(2, -1) - 1
+    rows, columns = (
+        (places[..., None] + step).reshape(WINDOWS**2, -1)
+        for places, step in zip(_pooled_places(TITLE_LENGTH), steps, strict=True)
     )
-    cell = ops.take(1 + width * rows + columns, window, axis=0)
-    cell = (cell + (plane * height * width)[:, None, None]) * ops.take(inside, window, axis=0)
-    convolved = ops.conv(ops.take(cells, cell, axis=0), kernel)
-    if partial:
-        convolved = ops.where(ops.take(past_the_end[..., None], window, axis=0), MASKED, convolved)
-    pooled = ops.reshape(ops.max_pool(convolved, POOL), (-1, kernel.shape[3]))
-    return plane * WINDOWS**2 + window, pooled
+    rows, columns = (np.where(np.minimum(rows, columns) < 0, 99, each) for each in (rows, columns))
+    return ops.where((height > rows) & (width > columns), width * rows + (columns + 1), -(2**31))
+
+
+def _numbered(needed: Tensor) -> tuple[Tensor, Tensor]:
+    """The flat indices of the windows to compute, and each window's number among them, or 0."""
+    needed = ops.reshape(needed, (-1,))
+    windows = worth_computing(needed)
+    count = ops.shape(windows)[0]
+    numbers = ops.scatter(windows[:, None], 1 + ops.arange(count, dtype="int32"), ops.shape(needed))
+    return ops.pad(windows, [(0, WINDOW_STEP - count % WINDOW_STEP)]), numbers

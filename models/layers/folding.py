@@ -19,15 +19,18 @@ DEEPEST_WHOLE = 5
 
 
 class DepthFold:
-    """How an input of `depth` slices is cut into `tiles` of `inputs` slices that give `outputs`."""
+    """How an input of `depth` slices is cut into `tiles` of `inputs` slices each."""
 
     def __init__(self, depth: int) -> None:
         self.depth = depth
         self.pooled = ceil(depth / POOL)
         self.overlap = int(depth > DEEPEST_WHOLE)
         self.tiles = self.pooled if self.overlap else 1
-        self.outputs = POOL if self.overlap else depth
-        self.inputs = self.outputs + 2 * self.overlap
+        self.inputs = POOL + 2 if self.overlap else depth
+        # The input slice at the centre of each output. "Same" pooling would centre four slices in
+        # its two windows, so the last is repeated, which changes no maximum.
+        whole = [*range(depth), *[3] * (depth == 4)]
+        self.centres = np.array(range(1, POOL + 1) if self.overlap else whole)
 
     def tile(self, values: Tensor, axis: int) -> Tensor:
         """Replace the depth `axis` with `[tiles, inputs]`, with zeros beyond the ends."""
@@ -40,7 +43,7 @@ class DepthFold:
 
     def band(self, kernel: Tensor) -> Tensor:
         """From `[3, 3, 3, channels, filters]` to `[3, 3, inputs * channels, outputs * filters]`."""
-        tap = np.arange(self.inputs)[:, None] - self.overlap - np.arange(self.outputs) + 1
+        tap = np.arange(self.inputs)[:, None] - self.centres + 1
         with_zeros = ops.concatenate([kernel, ops.zeros_like(kernel[:1])])
         taps = ops.take(
             with_zeros, np.where((tap >= 0) & (tap < 3), tap, 3).astype("int32"), axis=0
@@ -49,18 +52,17 @@ class DepthFold:
         return ops.reshape(ops.transpose(taps, (2, 3, 0, 4, 1, 5)), (3, 3, channels, -1))
 
     def pool(self, folded: Tensor, tile: Tensor) -> Tensor:
-        """Max-pool the depth of `[rows, outputs * filters]`, where `tile` is each row's tile.
+        """Max-pool `[windows, places, outputs * filters]` over its places and its depth.
 
-        The result is `[rows, pooling windows in a tile * filters]`.
+        `tile` is each window's tile. The result is `[windows, pooled depth in a tile, filters]`.
         """
-        slices = ops.split(folded, self.outputs, axis=1)
-        # The last tile can reach past the end; those outputs must not win.
-        for extra in range(self.depth - (self.tiles - 1) * POOL, self.outputs):
-            slices[extra] = ops.where(tile[:, None] < self.tiles - 1, slices[extra], MASKED)
-        windows = []
-        for start in range(0, self.outputs, POOL):
-            best, *others = slices[start : start + POOL]
-            for other in others:
-                best = ops.maximum(best, other)
-            windows.append(best)
-        return ops.concatenate(windows, axis=1)
+        _, places, size = folded.shape
+        outputs = len(self.centres)
+        slices = ops.reshape(folded, (-1, places, outputs, size // outputs))
+        if self.overlap and self.depth % POOL:
+            # The last tile reaches past the end, and those outputs must not win.
+            depths = np.arange(self.tiles * POOL).reshape(self.tiles, 1, POOL, 1)
+            handicaps = ops.cast(np.where(depths < self.depth, 0, MASKED), folded.dtype)
+            slices = ops.max_pool(slices, (places, 1)) + ops.take(handicaps, tile, axis=0)
+        pooled = ops.max_pool(slices, (slices.shape[1], POOL), padding="same")
+        return ops.reshape(pooled, (-1, *pooled.shape[2:]))

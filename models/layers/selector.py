@@ -27,7 +27,8 @@ class Selector(Layer):
 
     >>> selector = Selector(size=8, selected=2)
     >>> history, candidates = ops.ones((1, 4, 8)), ops.ones((1, 3, 8))
-    >>> selector(selector.keys(history), selector.keys(candidates), ops.ones((1, 4), "bool"))[0].shape
+    >>> real = ops.ones((1, 4), "bool")
+    >>> selector(selector.keys(history), selector.keys(candidates), real).clicks.shape
     TensorShape([1, 3, 2])
     """
 

@@ -50,7 +50,7 @@ class Caum(Ranker):
     ) -> Encoded:
         clicks = history["vector"]
         local = self.pooling.prepare(self.cnn.prepare(clicks, mask))
-        return {"real": mask} | self.self_attention.prepare(clicks, mask) | local
+        return self.self_attention.prepare(clicks, mask) | local
 
     def user_vectors(self, reader: Encoded, candidates: Tensor) -> tuple[Tensor, Tensor]:
         """`[readers, candidates, size]`, and each click's weight in them."""

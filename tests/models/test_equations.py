@@ -1,0 +1,152 @@
+"""The fast layers against the papers' equations, in values and gradients."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from components.training.articles import ArticleTable
+from models.inference import encode_all, score_rows
+from models.layers.candi_self_attention import CandiSelfAttention
+from models.layers.selector import Selector
+from models.packing import pack
+from models.ranker import Batch
+from tests.fixtures import make_articles, make_ranker, make_vocabulary
+from tests.models import plain
+
+BLIND = {"candidate_self_attention": False, "candidate_cnn": False, "candidate_pooling": False}
+CASES = [
+    *(("sfi", {"selected": selected}) for selected in (1, 2, 4, 5, 7, 17)),
+    ("sfi", {"threshold": 0.93}),
+    ("sfi", {"gate": False, "projection": False, "coarse_signals": False}),
+    ("recent", {"selected": 6}),
+    ("fim", {}),
+    ("caum", {}),
+    ("caum", BLIND),
+    *(("caum", {part: False}) for part in BLIND),
+]
+
+
+def problem(ranker, lengths=(0, 1, 3, 50), longest_title=20):
+    """Titles of 1 to 20 words. Row 0, the placeholder, stands in for the empty history."""
+    features = ArticleTable(make_articles()[:60], make_vocabulary(), ranker.features).features
+    features["title"] *= tf.cast(tf.range(20) < longest_title, tf.int32)
+    random = np.random.default_rng(0)
+    history = np.full((len(lengths), 50), -1, "int32")
+    for row, length in zip(history, lengths, strict=True):
+        row[: max(length, 1)] = 1 + random.permutation(60)[:length] if length else 0
+    candidates = 1 + random.permutation(60)[: 3 * len(lengths)].reshape(-1, 3)
+    return features, tf.constant(history), tf.constant(candidates, tf.int32)
+
+
+def fast_scores(ranker, features, history, candidates):
+    width = tf.reduce_max(tf.math.count_nonzero(history >= 0, axis=1))
+    readers = tf.range(len(history))
+    batch = Batch(pack(features), history[:, :width], 0 * readers, candidates, readers)
+    return ranker(batch).scores
+
+
+def values_and_gradients(function, sources):
+    with tf.GradientTape() as tape:
+        tape.watch(sources)
+        values = function()
+        total = tf.reduce_sum(values * np.random.default_rng(1).normal(size=values.shape))
+    gradients = tape.gradient(total, sources, unconnected_gradients="zero")
+    return [values, *map(tf.convert_to_tensor, gradients)]
+
+
+def assert_close(found, expected, tolerance=1e-3):
+    for index, (ours, theirs) in enumerate(zip(found, expected, strict=True)):
+        limit = tolerance * np.abs(theirs).max() + 1e-7
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=limit, err_msg=f"result {index}")
+
+
+def assert_follows_the_equations(name, ranker, *inputs):
+    weights = [weight.value for weight in ranker.trainable_weights]
+    found = values_and_gradients(lambda: fast_scores(ranker, *inputs), weights)
+    expected = values_and_gradients(lambda: plain.scores(name, ranker, *inputs), weights)
+    assert_close(found[:1], expected[:1], 2e-5)
+    assert_close(found, expected)
+
+
+@pytest.mark.parametrize(("name", "settings"), CASES, ids=str)
+def test_scores_and_gradients_follow_the_equations(name, settings):
+    ranker = make_ranker(name, **settings)
+    assert_follows_the_equations(name, ranker, *problem(ranker))
+
+
+@pytest.mark.parametrize("name", ["sfi", "fim", "caum"])
+@pytest.mark.parametrize(("lengths", "longest_title"), [((0,), 20), ((2, 9), 1), ((7,), 6)])
+def test_cropping_to_short_histories_and_titles_changes_nothing(name, lengths, longest_title):
+    ranker = make_ranker(name)
+    assert_follows_the_equations(name, ranker, *problem(ranker, lengths, longest_title))
+
+
+@pytest.mark.parametrize("name", ["sfi", "fim", "caum"])
+def test_scoring_from_encoded_articles_follows_the_equations(name):
+    ranker = make_ranker(name)
+    features, history, candidates = problem(ranker)
+    ragged = tf.RaggedTensor.from_tensor(candidates)
+    found = score_rows(ranker, encode_all(ranker, features), history, tf.zeros(4, tf.int32), ragged)
+    expected = plain.scores(name, ranker, features, history, candidates)
+    # Encoded words are kept in float16.
+    assert_close([found], [tf.reshape(expected, [-1])], 5e-4)
+
+
+def test_the_high_threshold_shuts_some_gates_and_not_all():
+    ranker = make_ranker("sfi", threshold=0.93)
+    features, history, candidates = problem(ranker)
+    batch = Batch(pack(features), history, tf.zeros(4, tf.int32), candidates, tf.range(4))
+    assert 0.1 < ranker(batch).diagnostics["gate_pass_share"] < 0.9
+
+
+def test_the_gates_gradient_is_equation_11():
+    # With a candidate along the first axis, a key's first number is its informativeness.
+    informativeness = tf.constant([0.1, 0.9, 0.15, 0.5, -0.3, 0.95])
+    real = tf.constant([[True] * 5 + [False]])
+    with tf.GradientTape() as tape:
+        tape.watch(informativeness)
+        selection = Selector(1, selected=3)(
+            informativeness[None, :, None], tf.ones((1, 1, 1)), real
+        )
+        total = tf.reduce_sum(selection.gates * [2.0, 3.0, 5.0])
+    np.testing.assert_array_equal(selection.clicks, [[[1, 3, 2]]])
+    np.testing.assert_allclose(selection.gates, [[[0.9, 0.5, 0]]])
+    # Nothing for the unselected (0, 4), the gated off (2) or the padding (5).
+    np.testing.assert_array_equal(tape.gradient(total, informativeness), [0, 2, 0, 3, 0, 0])
+
+
+def test_a_tie_goes_to_the_newer_click():
+    selection = Selector(1, 2)(tf.ones((1, 4, 1)), tf.ones((1, 1, 1)), tf.ones((1, 4), tf.bool))
+    np.testing.assert_array_equal(selection.clicks, [[[0, 1]]])
+
+
+@pytest.mark.parametrize("scale", [1, 4, 8, 30])
+def test_candi_self_attention_survives_large_logits(scale):
+    random = np.random.default_rng(0)
+    layer = CandiSelfAttention(40, heads=4)
+    for weight in layer.weights:
+        weight.assign(random.normal(0, 40**-0.5, weight.shape))
+    clicks, candidates = (
+        tf.constant(random.normal(0, scale, (2, count, 40)), tf.float32) for count in (50, 3)
+    )
+    real = tf.range(50) < [[50], [4]]
+
+    def fast():
+        return tf.transpose(layer(layer.prepare(clicks, real), candidates), (0, 2, 1, 3))
+
+    sources = [clicks, candidates, *(weight.value for weight in layer.weights)]
+    expected = values_and_gradients(
+        lambda: plain.candi_self_attention(layer, clicks, real, candidates), sources
+    )
+    assert_close(values_and_gradients(fast, sources), expected)
+
+
+@pytest.mark.parametrize(
+    "aware", [None, "candidate_self_attention", "candidate_cnn", "candidate_pooling"]
+)
+def test_the_user_vector_follows_the_candidate_through_each_aware_part(aware):
+    ranker = make_ranker("caum", **BLIND | ({aware: True} if aware else {}))
+    vectors = tf.constant(np.random.default_rng(0).normal(size=(1, 8, 400)), tf.float32)
+    reader = ranker.encode_reader({"vector": vectors[:, :6]}, tf.ones((1, 6), tf.bool), [0])
+    first, second = ranker.user_vectors(reader, vectors[:, 6:])[0][0]
+    assert (np.abs(first - second).max() > 1e-3) == bool(aware)
