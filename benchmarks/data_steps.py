@@ -1,67 +1,70 @@
-"""Times the data steps, and their peak memory, on generated logs of MIND's shape."""
+"""Times the data steps, and their peak memory, on generated logs of MIND's shape.
+
+Beam's flags pass through. Processor time and memory are those of this process, without any
+workers in others. Runners that write the same bytes print the same digest.
+"""
 
 import argparse
-import multiprocessing
-import resource
+import hashlib
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from components.data_settings import MIND_SHAPE, BeamOptions, DemoSettings
+from benchmarks.generated_logs import SPLITS, add_log_flags, logs_for, peak_gib
+from components.data_settings import BeamOptions
 from models.runtime import start_tensorflow
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.data_steps", description=__doc__)
-    parser.add_argument("--impressions", type=int, default=230_000)
-    parser.add_argument("--articles", type=int, default=65_000)
-    parser.add_argument("--logs", type=Path, help="keep the logs here, or reuse those that are")
+    add_log_flags(parser)
     parser.add_argument("--runner", default="DirectRunner")
     arguments, flags = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as scratch:
-        logs = arguments.logs or Path(scratch) / "logs"
-        if not logs.exists():
-            size = {"impressions": arguments.impressions, "articles": arguments.articles}
-            # In another process, so that its memory is not counted.
-            with multiprocessing.get_context("spawn").Pool(1) as pool:
-                pool.apply(_generate, (logs, DemoSettings(**size, **MIND_SHAPE)))
-        _measure(logs, Path(scratch), BeamOptions(runner=arguments.runner, flags=tuple(flags)))
+        logs, root = logs_for(arguments, Path(scratch)), Path(scratch) / "artifacts"
+        with _timed("Total"):
+            _run_steps(logs, root, BeamOptions(runner=arguments.runner, flags=tuple(flags)))
+        _describe_output(root)
 
 
-def _generate(logs: Path, settings: DemoSettings) -> None:
-    from components.demo import generate
-
-    generate(logs, settings)
-
-
-def _measure(logs: Path, root: Path, beam: BeamOptions) -> None:
-    started = last = time.perf_counter()
-
-    def report(name: str, since: float) -> float:
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        print(f"{name:<18}{time.perf_counter() - since:8.1f} s{peak:8.2f} GiB peak", flush=True)
-        return time.perf_counter()
-
+def _run_steps(logs: Path, root: Path, beam: BeamOptions) -> None:
     def step(name: str, component: Callable[..., None], **inputs: Any) -> Path:
-        nonlocal last
-        (out := root / name).mkdir()
-        component(**inputs, beam=beam, out=out)
-        last = report(name, last)
+        (out := root / name).mkdir(parents=True)
+        with _timed(name):
+            component(**inputs, beam=beam, out=out)
         return out
 
-    start_tensorflow()
-    from components.example_gen import example_gen
-    from components.statistics_gen import statistics_gen
-    from components.transform import transform
+    with _timed("Imports"):
+        start_tensorflow()
+        import models.tokenizer  # noqa: F401 - or StatisticsGen's time would include this
+        from components.beam import check_flags
+        from components.example_gen import example_gen
+        from components.statistics_gen import statistics_gen
+        from components.transform import transform
 
-    last = report("Imports", last)
-    names = ("train", "dev", "test")
-    splits = {name: step(f"ExampleGen {name}", example_gen, source=logs / name) for name in names}
+    check_flags(beam)
+    splits = {name: step(f"ExampleGen {name}", example_gen, source=logs / name) for name in SPLITS}
     step("StatisticsGen", statistics_gen, splits=splits)
     step("Transform", transform, train=splits["train"], validation_share=0.1)
-    report("Total", started)
+
+
+@contextmanager
+def _timed(name: str) -> Iterator[None]:
+    wall, processor = time.perf_counter(), time.process_time()
+    yield
+    wall, processor = time.perf_counter() - wall, time.process_time() - processor
+    print(f"{name:<18}{wall:7.1f} s{processor:7.1f} s CPU{peak_gib():6.2f} GiB peak", flush=True)
+
+
+def _describe_output(root: Path) -> None:
+    digest, size = hashlib.sha256(), 0
+    for path in sorted(path for path in root.rglob("*") if path.is_file()):
+        digest.update(data := path.read_bytes())
+        size += len(data)
+    print(f"Wrote {size / 1e9:.2f} GB, with digest {digest.hexdigest()[:12]}")
 
 
 if __name__ == "__main__":

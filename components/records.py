@@ -1,9 +1,7 @@
 """Impressions as TFRecords of `tf.Example`s, written and read without importing TensorFlow."""
 
 import struct
-import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -61,17 +59,6 @@ def read_shard(path: Path) -> pd.DataFrame:
             )
         )
     return pd.DataFrame(rows, columns=list(COLUMNS))
-
-
-@contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
-    """A name to write under, which then becomes `path`: a runner may stop or repeat any task."""
-    partial = path.with_name(f".{uuid.uuid4().hex}{path.suffix}.partial")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _serialize(impressions: pd.DataFrame) -> Iterable[bytes]:

@@ -1,0 +1,38 @@
+"""Logs of MIND's shape for the full-size benchmarks, and the memory that those have used."""
+
+import argparse
+import multiprocessing
+import resource
+from pathlib import Path
+
+from components.data_settings import MIND_SHAPE, DemoSettings
+
+SPLITS = ("train", "dev", "test")
+
+
+def add_log_flags(parser: argparse.ArgumentParser) -> None:
+    """The defaults are the size of MIND's small edition."""
+    parser.add_argument("--impressions", type=int, default=230_000)
+    parser.add_argument("--articles", type=int, default=65_000)
+    parser.add_argument("--logs", type=Path, help="keep the logs here, or reuse those that are")
+
+
+def logs_for(arguments: argparse.Namespace, scratch: Path) -> Path:
+    logs = arguments.logs or scratch / "logs"
+    if not logs.exists():
+        size = {"impressions": arguments.impressions, "articles": arguments.articles}
+        # In another process, so that its memory is not counted.
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            pool.apply(_generate, (logs, DemoSettings(**size, **MIND_SHAPE)))
+    return logs.absolute()
+
+
+def peak_gib() -> float:
+    """The most memory that this process has had resident, on Linux."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def _generate(logs: Path, settings: DemoSettings) -> None:
+    from components.demo import generate
+
+    generate(logs, settings)

@@ -1,0 +1,87 @@
+"""The peak memory and export sizes of a whole run on generated logs of MIND's shape.
+
+Every step runs on all the data, in one process, but two long loops over batches are cut short:
+training stops after `--steps`, and bulk prediction scores one batch of readers in `--one-in` and
+gives the others zeros. So the run's times and metrics mean nothing.
+"""
+
+import argparse
+import itertools
+import json
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.generated_logs import SPLITS, add_log_flags, logs_for, peak_gib
+from components.data_settings import BeamOptions
+from models.runtime import start_tensorflow
+from pipeline.config import load_config
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.whole_run", description=__doc__)
+    add_log_flags(parser)
+    parser.add_argument("--models", default="sfi,caum")
+    parser.add_argument("--steps", type=int, default=40)
+    parser.add_argument("--one-in", type=int, default=40)
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        logs = logs_for(arguments, Path(scratch))
+        settings = [f"root={scratch}/runs", "train.epochs=1", "text.pretrained=none"]
+        settings += [f"data.{name}={logs / name}" for name in SPLITS]
+        config = load_config(None, settings + arguments.set, arguments.models.split(","))
+
+        start_tensorflow()
+        from pipeline.job import run_job
+
+        with _cut_short(arguments.steps, arguments.one_in), _peak_after_each_step():
+            failures = run_job(config, BeamOptions())
+        if failures.messages:
+            raise SystemExit(json.dumps(failures.messages, indent=2))
+        for version in sorted(config.settings.root.glob("serving/*/[0-9]*")):
+            size = sum(path.stat().st_size for path in version.rglob("*") if path.is_file())
+            print(f"The export of {version.parent.name} is {size / 1e9:.2f} GB")
+    print(f"Peak memory: {peak_gib():.2f} GiB")
+
+
+@contextmanager
+def _cut_short(steps: int, one_in: int) -> Iterator[None]:
+    from components.training.batches import Batches
+    from serving.saved_model import Export
+
+    epoch, score, calls = Batches.epoch, Export.score, itertools.count()
+
+    def first_steps(*arguments: Any, **keywords: Any) -> Iterator[Any]:
+        return itertools.islice(epoch(*arguments, **keywords), steps)
+
+    def some_scores(export: Export, *columns: Sequence[str]) -> list[np.ndarray]:
+        if next(calls) % one_in == 0:
+            return score(export, *columns)
+        return [np.zeros(len(ids.split()), np.float32) for ids in columns[-1]]
+
+    with patch.object(Batches, "epoch", first_steps), patch.object(Export, "score", some_scores):
+        yield
+
+
+@contextmanager
+def _peak_after_each_step() -> Iterator[None]:
+    from pipeline.store import Store
+
+    call = Store.call
+
+    def reporting(*arguments: Any) -> None:
+        call(*arguments)
+        print(f"  {peak_gib():.2f} GiB peak so far", flush=True)
+
+    with patch.object(Store, "call", reporting):
+        yield
+
+
+if __name__ == "__main__":
+    main()
