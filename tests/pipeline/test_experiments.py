@@ -24,3 +24,15 @@ def test_every_published_figure_of_a_built_in_model_has_an_experiment():
     specs = [model.spec for path in FILES for model in load_config(path).models.values()]
     covered = {row for spec in specs for row in published_for(spec).index}
     assert covered == set(published().query("architecture != ''").index)
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_an_experiment_keeps_the_papers_settings_whatever_our_defaults_are(path):
+    config = load_config(path)
+    assert len(config.settings.seeds) == (1 if path.stem == "leaderboard" else 5)
+    paper = {"batch_size": 100, "weight_decay": 0, "warmup": 0, "schedule": "constant"}
+    paper |= {"dropout": 0.2, "train_word_vectors": True, "threshold": 0.2}
+    for name, model in config.models.items():
+        chosen = model.spec.train.model_dump() | model.spec.settings.model_dump()
+        differing = {key for key in paper if chosen.get(key, paper[key]) != paper[key]}
+        assert differing <= set(model.swept) or not model.requested, name
