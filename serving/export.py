@@ -75,7 +75,8 @@ def export(
     root.format_version = tf.Variable(FORMAT_VERSION, trainable=False)
     root.catalog, root.featuriser, root.encode = catalog, featuriser, encode
     tracked = {id(variable) for variable in (*catalog.variables, *featuriser.variables)}
-    used = {id(v): v for signature in signatures.values() for v in signature.variables}
+    functions = [*signatures.values(), encode.get_concrete_function()]
+    used = {id(v): v for function in functions for v in function.variables}
     root.weights = [variable for key, variable in used.items() if key not in tracked]
 
     stock(catalog, lambda columns: encode_features(remembering.table(columns)), articles)

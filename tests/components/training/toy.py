@@ -27,14 +27,20 @@ class Toy(Ranker):
         return {"vector": _mean(placed, title.slots > 0)}
 
     def encode_reader(self, history, mask, users, training=False):
-        return {"vector": _mean(history["vector"], mask)}
+        return {"vector": _mean(history["vector"], mask), "mask": mask}
 
     def score(self, reader, candidates, training=False):
         scores = ops.sum(reader["vector"][:, None] * candidates["vector"], axis=-1)
         if training and self.settings.penalty:
             self.add_loss(self.settings.penalty * ops.sum(ops.square(self.project.kernel)))
-        diagnostics = {"mean": ops.mean(scores), "high": ops.where(scores > 0, scores, float("nan"))}
-        return Scored(scores, ops.zeros_like(scores)[..., None], diagnostics)
+        diagnostics = {
+            "mean": ops.mean(scores),
+            "high": ops.where(scores > 0, scores, float("nan")),
+        }
+        weights = (
+            ops.zeros_like(scores)[..., None] * ops.cast(reader["mask"], scores.dtype)[:, None]
+        )
+        return Scored(scores, weights, diagnostics)
 
     def learn(self, course):
         for variables in [self.trainable_variables, self.project.weights][: self.settings.stages]:
