@@ -6,8 +6,10 @@ Exits with 1 if a request failed, or if memory or disk grew.
 
 import argparse
 import json
+import math
 import multiprocessing
 import os
+import random
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -32,12 +34,13 @@ ALLOWED_GROWTH = 0.05
 LOAD_SECONDS = 300
 
 
-def call_until(stop: Path, address: str, model: str, ids: list[str]) -> dict[str, Any]:
+def call_until(stop: Path, address: str, model: str, ids: list[str], rate: float) -> dict[str, Any]:
     """Runs in a process of its own, so that publishing does not hold up the clients."""
     start_tensorflow()
 
     def call(seed: int) -> tuple[list[float], Counter[str]]:
         requests, seconds, failures = readers(ids, seed=seed), [], Counter[str]()
+        pause = random.Random(seed).expovariate
         with Client(address, model) as client:
             while not stop.exists():
                 history, candidates = next(requests)
@@ -48,6 +51,7 @@ def call_until(stop: Path, address: str, model: str, ids: list[str]) -> dict[str
                 except ServingError as error:
                     failures[str(error)] += 1
                 seconds.append(time.perf_counter() - began)
+                time.sleep(max(0, pause(rate / CLIENTS) - seconds[-1]))
         return seconds, failures
 
     began = time.perf_counter()
@@ -73,11 +77,13 @@ class Soak:
         self.ids = self.articles["id"].tolist()
         self.megabytes: dict[str, list[float]] = {"memory": [], "disk": []}
 
-    def under_load(self, clients: ProcessPoolExecutor, work: Callable[[], None]) -> dict[str, Any]:
+    def under_load(
+        self, clients: ProcessPoolExecutor, rate: float, work: Callable[[], None]
+    ) -> dict[str, Any]:
         stop = self.shelf.root / "stop"
         stop.unlink(missing_ok=True)
         cpu_before = self._cpu_seconds()
-        calling = clients.submit(call_until, stop, self.server.grpc, self.model, self.ids)
+        calling = clients.submit(call_until, stop, self.server.grpc, self.model, self.ids, rate)
         try:
             work()
         finally:
@@ -137,8 +143,8 @@ def soak(shelf: Shelf, flags: argparse.Namespace) -> dict[str, Any]:
             "model": flags.model,
             "articles": len(run.ids),
             "versions": flags.versions,
-            "steady": run.under_load(clients, partial(time.sleep, flags.seconds)),
-            "publishing": run.under_load(clients, publish),
+            "steady": run.under_load(clients, math.inf, partial(time.sleep, flags.seconds)),
+            "publishing": run.under_load(clients, flags.rate, publish),
         }
     for name, sizes in run.megabytes.items():
         # The first quarter fills the allocator's pools, and the versions that pruning keeps.
@@ -156,10 +162,12 @@ def main() -> int:
     flag(
         "--refresh-every", type=int, default=10, help="the other versions are copies (default: 10)"
     )
-    flag("--seconds", type=float, default=30, help="of load before publishing (default: 30)")
+    flag("--seconds", type=float, default=30, help="of full load before publishing (default: 30)")
+    # At full load on a small machine, a version would wait minutes for a core to load on.
+    flag("--rate", type=float, default=40, help="requests a second while publishing (default: 40)")
     flags = parser.parse_args()
-    if flags.versions < 8 or flags.refresh_every < 1 or flags.seconds < 1:
-        parser.error("give at least 8 versions, and at least 1 for --refresh-every and --seconds")
+    if flags.versions < 8 or min(flags.refresh_every, flags.seconds, flags.rate) < 1:
+        parser.error("give at least 8 versions, and at least 1 for the other numbers")
     with temporary_root(flags) as shelf:
         figures = soak(shelf, flags)
     print(json.dumps(figures, indent=2))

@@ -14,8 +14,7 @@ def catalog_of(splits: list[Split], current_hours: float) -> pd.DataFrame:
     whether `recommend` may return it.
     """
     articles = merge_articles(splits).sort_values("id", ignore_index=True)
-    times = articles.reindex(columns=["published", "last_shown"]).astype("Int64")
-    published, shown = times["published"], times["last_shown"]
+    published, shown = (articles[name].astype("Int64") for name in ("published", "last_shown"))
     last_news = published.clip(upper=shown.max()).fillna(shown)
     return articles[list(ARTICLE_COLUMNS)].assign(
         published=published, last_news=last_news, current=is_current(last_news, current_hours)

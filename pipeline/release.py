@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from components.progress import console
 from pipeline.command import run_command
 from pipeline.config import load_settings
+from pipeline.table_flags import add_article_flags, table_format
 from serving.ids import pack_id
 from serving.terminal import printable
 
@@ -35,8 +36,13 @@ def parse_arguments() -> argparse.Namespace:
         action.add_argument("--root", type=Path, help="default: the configuration's root")
         action.add_argument("--model", metavar="NAME", help="default: every served model")
     actions["refresh"].add_argument(
-        "--news", type=Path, required=True, metavar="FILE", help="articles in the form of news.tsv"
+        "--news",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="a news.tsv, or a CSV or Parquet table",
     )
+    add_article_flags(actions["refresh"])
     for name in ("withdraw", "restore"):
         actions[name].add_argument("ids", nargs="+", type=pack_id, metavar="ID")
     actions["withdraw"].add_argument(
@@ -49,7 +55,7 @@ def main() -> None:
     arguments = parse_arguments()
     root = arguments.root or load_settings().root
     # Too slow to import for `--help`.
-    from components.mind import read_news
+    from components.own_logs.articles import read_any_articles
     from components.release import changes
     from components.release.shelf import Shelf
 
@@ -58,7 +64,8 @@ def main() -> None:
         case "status":
             show_status(shelf, model)
         case "refresh":
-            changes.refresh(shelf, read_news(arguments.news), model)
+            news = read_any_articles(arguments.news, table_format(arguments))
+            changes.refresh(shelf, news, model)
         case "withdraw":
             changes.withdraw(shelf, arguments.ids, model, arguments.force)
         case "restore":

@@ -5,6 +5,7 @@ import codecs
 import importlib.util
 import json
 import os
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -13,6 +14,7 @@ from pathlib import Path
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from models.errors import InputError
+from models.settings import HISTORY_LENGTH
 from serving.client import Article, Client, Ranked, Recommendation, ServingError
 from serving.client.calls import DEFAULT_ADDRESS, DEFAULT_MODEL, DEFAULT_TIMEOUT
 from serving.client.display import table
@@ -43,7 +45,10 @@ def main() -> None:
     else:
         print("Nothing to recommend: no current article is both unread and in the category.")
     if results and all(result.score is None for result in results):
-        parser.exit(2, "The server knows none of these candidates. Use ids from news.tsv.\n")
+        parser.exit(
+            2,
+            "The server knows none of these candidates. Use ids from news.tsv.\n",
+        )
 
 
 def _skip_tensorflow() -> None:
@@ -59,6 +64,9 @@ def _call(flags: argparse.Namespace) -> Sequence[Ranked | Recommendation]:
     ) as client:
         articles = _read_articles(flags.articles) if getattr(flags, "articles", None) else []
         history = _ids(flags.history, client, articles)
+        if ignored := _unknown(history[-HISTORY_LENGTH:], client, articles):
+            note = f"Left out of the history, as unknown or withdrawn: {', '.join(ignored)}"
+            print(printable(note), file=sys.stderr)
         if flags.command == "recommend":
             return client.recommend(history, user=flags.user, category=flags.category)
         candidates = _ids(flags.candidates, client, articles) or [
@@ -72,11 +80,19 @@ def _call(flags: argparse.Namespace) -> Sequence[Ranked | Recommendation]:
 
 
 def _ids(arguments: list[str], client: Client, articles: list[Article]) -> list[str]:
-    """An argument with blanks is one id ("story 7") if the server knows it, else a list."""
-    spaced = [argument for argument in arguments if len(argument.split()) > 1]
-    ranked = client.rank([], spaced, articles=articles) if spaced else []
-    whole = {result.id for result in ranked if result.known}
-    return [id_ for text in arguments for id_ in ([text] if text in whole else text.split())]
+    """An argument such as "story 7" is one id if the server knows it, and else a list of ids."""
+    parts = {text: re.findall(r"[^\s,]+", text) for text in arguments}
+    unknown = _unknown([text for text in parts if len(parts[text]) > 1], client, articles)
+    return [
+        id_
+        for text in arguments
+        for id_ in ([text] if len(parts[text]) > 1 and text not in unknown else parts[text])
+    ]
+
+
+def _unknown(ids: list[str], client: Client, articles: list[Article]) -> list[str]:
+    ranked = client.rank([], ids, articles=articles) if ids else []
+    return [result.id for result in ranked if not result.known]
 
 
 def _read(path: Path) -> bytes:

@@ -74,7 +74,8 @@ def test_the_command_ranks_quietly(command, client, served_ids):
 
 
 def test_the_command_explains_and_recommends(command, client, served_articles, served_ids):
-    ran = command("explain", "--history", served_ids[1], "--candidates", served_ids[1])
+    ran = command("explain", "--history", f"typo,{served_ids[1]}", "--candidates", served_ids[1])
+    assert ran.stderr == "Left out of the history, as unknown or withdrawn: typo\n"
     assert f'because you read "{served_articles["title"].iloc[1]}"' in ran.stdout
     listed = json.loads(command("recommend", "--json").stdout)
     assert listed
