@@ -8,6 +8,7 @@ from pathlib import Path
 from components.data_settings import MIND_SHAPE, DemoSettings
 
 SPLITS = ("train", "dev", "test")
+_MOST_DRAWN = 250_000
 
 
 def add_log_flags(parser: argparse.ArgumentParser) -> None:
@@ -20,10 +21,9 @@ def add_log_flags(parser: argparse.ArgumentParser) -> None:
 def logs_for(arguments: argparse.Namespace, scratch: Path) -> Path:
     logs = arguments.logs or scratch / "logs"
     if not logs.exists():
-        size = {"impressions": arguments.impressions, "articles": arguments.articles}
         # In another process, so that its memory is not counted.
         with multiprocessing.get_context("spawn").Pool(1) as pool:
-            pool.apply(_generate, (logs, DemoSettings(**size, **MIND_SHAPE)))
+            pool.apply(_generate, (logs, arguments.impressions, arguments.articles))
     return logs.absolute()
 
 
@@ -32,7 +32,15 @@ def peak_gib() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
-def _generate(logs: Path, settings: DemoSettings) -> None:
+def _generate(logs: Path, impressions: int, articles: int) -> None:
+    """A long log is copies of a shorter one, each with readers of its own, which is far quicker."""
     from components.demo import generate
 
-    generate(logs, settings)
+    copies = -(-impressions // _MOST_DRAWN)
+    generate(logs, DemoSettings(impressions=impressions // copies, articles=articles, **MIND_SHAPE))
+    for path in logs.glob("*/behaviors.tsv"):
+        rows = path.read_bytes().splitlines(keepends=True)
+        with path.open("ab") as file:
+            for copy in range(1, copies):
+                # The suffixes keep impression ids and user ids apart from those of other copies.
+                file.writelines(row.replace(b"\t", b"c%d\t" % copy, 2) for row in rows)
