@@ -22,7 +22,7 @@ class Popularity(Ranker):
     def encode_reader(
         self, history: Encoded, mask: Tensor, users: Tensor, training: bool = False
     ) -> Encoded:
-        return {"weights": ops.zeros_like(mask, "float32")}
+        return {"weights": ops.zeros_like(history["popularity"])}
 
     def score(self, reader: Encoded, candidates: Encoded, training: bool = False) -> Scored:
         scores = candidates["popularity"]

@@ -1,0 +1,190 @@
+"""One suite for every model: learning, masking, saving, and the serving contract."""
+
+from functools import cache
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from components.train_settings import TrainSettings
+from components.trained import load_ranker, save_ranker
+from components.trainer import precision
+from components.training.articles import ArticleTable
+from components.training.batches import Example
+from components.training.padding import pad_batch
+from components.training.step import Step
+from models.packing import PADDING
+from serving.session import Session
+from tests.fixtures import WORDS, make_articles, make_vocabulary
+from tests.models.cases import (
+    CANDIDATES,
+    CASES,
+    HISTORIES,
+    USERS,
+    assert_same_scores,
+    batch_of,
+    new_ranker_of,
+    ranker_of,
+    readers_for,
+    table_of,
+)
+from tests.serving.contract import Contract
+
+TOPICS = 3
+
+
+@cache
+def topical_table(features):
+    """Row r is about topic (r - 1) % 3, which only its category and its words give away."""
+    random = np.random.default_rng(0)
+    articles = make_articles().copy()
+    for column in ("title", "abstract"):
+        articles[column] = [
+            " ".join(random.choice(WORDS[number % TOPICS : 18 : TOPICS], random.integers(3, 7)))
+            for number in range(len(articles))
+        ]
+    return ArticleTable(articles, make_vocabulary(), features)
+
+
+def topical_readers(ranker, random, rows, count):
+    """Each has read of one topic. Of two candidates, the first is of it and the second is not."""
+    own = np.arange(count) % TOPICS
+    other = (own + random.integers(1, TOPICS, count)) % TOPICS
+
+    def about(topic, size=None):
+        return random.choice(rows[topic::TOPICS], size)
+
+    histories = [about(topic, random.integers(2, 4)) for topic in own]
+    candidates = [[about(first), about(second)] for first, second in zip(own, other, strict=True)]
+    users = random.integers(4, size=count)
+    return batch_of(topical_table(ranker.features), histories, candidates, users)
+
+
+class ShortCourse:
+    """The Trainer's step, on topical readers of the first 90 articles."""
+
+    def __init__(self, ranker, steps=30, readers=12):
+        random = np.random.default_rng(0)
+        self.ranker = ranker
+        batches = (topical_readers(ranker, random, range(1, 91), readers) for _ in range(steps))
+        self.examples = [
+            Example(each, tf.ones(readers), tf.constant(readers * 1.0)) for each in batches
+        ]
+
+    def descend(self, variables):
+        def any_size(values):
+            return tf.TensorSpec([None, *values.shape[1:]][: len(values.shape)], values.dtype)
+
+        spec = tf.nest.map_structure(any_size, self.examples[0])
+        spec = spec._replace(
+            batch=spec.batch._replace(history=tf.TensorSpec([None, None], tf.int32))
+        )
+        step = Step(self.ranker, variables, TrainSettings(), spec)
+        for example in self.examples:
+            step(example, 0.002)
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case != "popularity"])
+def test_it_learns_to_rank_articles_that_it_has_not_seen(case):
+    ranker = new_ranker_of(case)
+    batch = topical_readers(ranker, np.random.default_rng(1), range(91, 121), 60)
+
+    def loss_and_accuracy():
+        scores = ranker(batch).scores.numpy()
+        margins = scores[:, 0] - scores[:, 1]
+        return np.logaddexp(0, -margins).mean(), np.mean(margins > 0)
+
+    # Some models favour a similar title before any training, so the loss must fall as well.
+    before, _ = loss_and_accuracy()
+    ranker.learn(ShortCourse(ranker))
+    after, accuracy = loss_and_accuracy()
+    print(case, before, after, accuracy)
+    assert after < 0.7 * before
+    assert accuracy > 0.9
+
+
+def test_popularity_ranks_by_clicks_with_no_training(vocabulary):
+    ranker = ranker_of("popularity")
+    ranker.learn(course=None)
+    clicks = [vocabulary.clicks[f"N{row - 1}"] for row in np.ravel(CANDIDATES)]
+    scores = np.ravel(ranker(readers_for(ranker)).scores)
+    assert np.argsort(scores).tolist() == np.argsort(clicks).tolist()
+
+
+@pytest.mark.parametrize("case", CASES)
+class TestRanker:
+    def test_padding_and_other_readers_change_nothing(self, case):
+        ranker = ranker_of(case)
+        together = ranker(pad_batch(readers_for(ranker)))
+        for number, (history, shown, user) in enumerate(
+            zip(HISTORIES, CANDIDATES, USERS, strict=True)
+        ):
+            alone = ranker(batch_of(table_of(ranker.features), [history], [shown], [user]))
+            assert_same_scores(together.scores[number], alone.scores[0], share=0.01)
+            weights = together.click_weights[number].numpy()
+            np.testing.assert_allclose(
+                weights[:, : len(history)], alone.click_weights[0], atol=1e-4
+            )
+            assert not weights[:, len(history) :].any()
+
+    def test_what_padding_holds_changes_nothing(self, case):
+        ranker = new_ranker_of(case)
+        batch = readers_for(ranker)
+        expected = ranker(batch).scores
+        if hasattr(ranker, "words"):
+            ranker.words.table.value[PADDING].assign(tf.fill([ranker.sizes.word_size], 9.0))
+            # Padded clicks point at the placeholder, which only the last reader has read.
+            ranker.words.placeholder.assign(-9 * ranker.words.placeholder)
+        assert_same_scores(ranker(batch).scores[:-1], expected[:-1])
+
+    def test_saved_and_loaded_it_gives_the_same_scores(self, case, vocabulary, tmp_path):
+        ranker = ranker_of(case)
+        save_ranker(ranker, CASES[case][0], tmp_path)
+        ranker.save(tmp_path / "ranker.keras")
+        classes = {type(ranker).__name__: type(ranker)}
+        batch = readers_for(ranker)
+        expected = ranker(batch).scores
+        for loaded in (
+            load_ranker(tmp_path, vocabulary),
+            keras.saving.load_model(tmp_path / "ranker.keras", classes),
+        ):
+            assert loaded.get_config() == ranker.get_config()
+            np.testing.assert_array_equal(loaded(batch).scores, expected)
+
+    def test_it_runs_in_mixed_precision(self, case):
+        with precision(mixed=True):
+            ranker = new_ranker_of(case)
+        scores = ranker(readers_for(ranker), training=True).scores
+        assert np.isfinite(tf.cast(scores, tf.float32)).all()
+
+
+# These two meet the contract over gRPC, in tests/serving.
+@pytest.mark.parametrize("case", [c for c in CASES if c not in ("sfi", "caum")], scope="class")
+class TestExport(Contract):
+    @pytest.fixture(scope="class")
+    def call(self, export_of, case):
+        name, settings = CASES[case]
+        with Session(export_of(name, **settings)) as session:
+            yield session.call
+
+    @pytest.fixture
+    def catalog(self, articles):
+        return articles
+
+    @pytest.fixture
+    def reads_text(self, case):
+        return "clicks" not in ranker_of(case).features
+
+    def test_it_serves_the_scores_that_it_was_trained_on(self, case, scores):
+        """Up to the rounding of word vectors in the catalog."""
+        served = [
+            scores(
+                [f"N{row - 1}" for row in reversed(history) if row],
+                [f"N{row - 1}" for row in shown],
+                user=f"U{user}",
+            )
+            for history, shown, user in zip(HISTORIES, CANDIDATES, USERS, strict=True)
+        ]
+        ranker = ranker_of(case)
+        assert_same_scores(served, ranker(readers_for(ranker)).scores)
