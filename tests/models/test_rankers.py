@@ -1,6 +1,7 @@
 """One suite for every model: learning, masking, saving, and the serving contract."""
 
 from functools import cache
+from types import SimpleNamespace
 
 import keras
 import numpy as np
@@ -16,7 +17,7 @@ from components.training.padding import pad_batch
 from components.training.step import Step
 from models.packing import PADDING
 from serving.session import Session
-from tests.fixtures import WORDS, make_articles, make_vocabulary
+from tests.fixtures import WORDS, make_articles, make_ranker, make_vocabulary
 from tests.models.cases import (
     CANDIDATES,
     CASES,
@@ -32,6 +33,8 @@ from tests.models.cases import (
 from tests.serving.contract import Contract
 
 TOPICS = 3
+SEEN, UNSEEN = range(1, 91), range(91, 121)
+SLOW_LEARNERS = {"dkn", "sfi-lstm-knrm-no_projection", "sfi-mha-mhai-no_gate"}
 
 
 @cache
@@ -47,15 +50,18 @@ def topical_table(features):
     return ArticleTable(articles, make_vocabulary(), features)
 
 
-def topical_readers(ranker, random, rows, count):
-    """Each has read of one topic. Of two candidates, the first is of it and the second is not."""
+def topical_readers(ranker, random, rows, count, noise=0):
+    """Each has read of one topic. Of two candidates, the first is of it and the second is not.
+
+    After that, each made `noise` clicks on the placeholder, which is about nothing.
+    """
     own = np.arange(count) % TOPICS
     other = (own + random.integers(1, TOPICS, count)) % TOPICS
 
     def about(topic, size=None):
         return random.choice(rows[topic::TOPICS], size)
 
-    histories = [about(topic, random.integers(2, 4)) for topic in own]
+    histories = [[0] * noise + [*about(topic, random.integers(2, 4))] for topic in own]
     candidates = [[about(first), about(second)] for first, second in zip(own, other, strict=True)]
     users = random.integers(4, size=count)
     return batch_of(topical_table(ranker.features), histories, candidates, users)
@@ -64,10 +70,10 @@ def topical_readers(ranker, random, rows, count):
 class ShortCourse:
     """The Trainer's step, on topical readers of the first 90 articles."""
 
-    def __init__(self, ranker, steps=30, readers=12):
+    def __init__(self, ranker, epochs=1, noise=0, steps=30, readers=12):
         random = np.random.default_rng(0)
-        self.ranker = ranker
-        batches = (topical_readers(ranker, random, range(1, 91), readers) for _ in range(steps))
+        self.ranker, self.epochs = ranker, epochs
+        batches = (topical_readers(ranker, random, SEEN, readers, noise) for _ in range(steps))
         self.examples = [
             Example(each, tf.ones(readers), tf.constant(readers * 1.0)) for each in batches
         ]
@@ -81,14 +87,14 @@ class ShortCourse:
             batch=spec.batch._replace(history=tf.TensorSpec([None, None], tf.int32))
         )
         step = Step(self.ranker, variables, TrainSettings(), spec)
-        for example in self.examples:
+        for example in self.examples * self.epochs:
             step(example, 0.002)
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case != "popularity"])
 def test_it_learns_to_rank_articles_that_it_has_not_seen(case):
     ranker = new_ranker_of(case)
-    batch = topical_readers(ranker, np.random.default_rng(1), range(91, 121), 60)
+    batch = topical_readers(ranker, np.random.default_rng(1), UNSEEN, 60)
 
     def loss_and_accuracy():
         scores = ranker(batch).scores.numpy()
@@ -97,11 +103,40 @@ def test_it_learns_to_rank_articles_that_it_has_not_seen(case):
 
     # Some models favour a similar title before any training, so the loss must fall as well.
     before, _ = loss_and_accuracy()
-    ranker.learn(ShortCourse(ranker))
+    ranker.learn(ShortCourse(ranker, epochs=3 if case in SLOW_LEARNERS else 1))
     after, accuracy = loss_and_accuracy()
     print(case, before, after, accuracy)
     assert after < 0.7 * before
     assert accuracy > 0.9
+
+
+def test_where_the_telling_clicks_are_old_sfi_finds_them_and_recent_cannot():
+    accuracy = {}
+    for name in ("sfi", "recent"):
+        ranker = make_ranker(name, selected=2, coarse_signals=False)
+        ranker.learn(ShortCourse(ranker, noise=3))
+        scores = ranker(topical_readers(ranker, np.random.default_rng(1), UNSEEN, 120, 3)).scores
+        accuracy[name] = np.mean(scores[:, 0] > scores[:, 1])
+    print(accuracy)
+    assert accuracy["sfi"] > 0.9
+    assert accuracy["recent"] < 0.65
+
+
+def test_in_two_stages_the_selector_learns_second_and_the_encoder_only_first():
+    ranker = make_ranker("sfi", two_stage=True)
+    stages = []
+
+    def descend(variables):
+        learning = {id(variable) for variable in variables}
+        parts = ("words", "encoder", "selector", "interactor", "predictor")
+        moved = [p for p in parts if learning & {*map(id, getattr(ranker, p).trainable_variables)}]
+        stages.append((moved, "informativeness" in ranker(readers_for(ranker)).diagnostics))
+
+    ranker.learn(SimpleNamespace(descend=descend))
+    assert stages == [
+        (["words", "encoder", "interactor", "predictor"], False),
+        (["selector", "interactor", "predictor"], True),
+    ]
 
 
 def test_popularity_ranks_by_clicks_with_no_training(vocabulary):
