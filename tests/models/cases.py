@@ -12,13 +12,19 @@ from models.ranker import Batch
 from tests.fixtures import make_articles, make_ranker, make_vocabulary
 
 VARIANTS = {
-    "pcnn-2dcnn-abstracts": {"encoder": "pcnn", "interactor": "2dcnn", "abstracts": True},
-    "lstm-knrm-no_projection": {"encoder": "lstm", "interactor": "knrm", "projection": False},
-    "mha-mhai-no_gate": {"encoder": "mha", "interactor": "mhai", "gate": False, "selected": 2},
-    "two_stage-abstracts-no_coarse": {
-        "two_stage": True,
-        "abstracts": True,
+    "pcnn-2dcnn": {"encoder": "pcnn", "interactor": "2dcnn", "abstracts": True, "two_stage": True},
+    "lstm-knrm": {
+        "encoder": "lstm",
+        "interactor": "knrm",
+        "projection": False,
         "coarse_signals": False,
+    },
+    "mha-mhai": {
+        "encoder": "mha",
+        "interactor": "mhai",
+        "abstracts": True,
+        "gate": False,
+        "selected": 2,
     },
 }
 CASES = {name: (name, {}) for name in BUILT_IN} | {

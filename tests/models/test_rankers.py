@@ -1,5 +1,6 @@
 """One suite for every model: learning, masking, saving, and the serving contract."""
 
+from dataclasses import replace
 from functools import cache
 from types import SimpleNamespace
 
@@ -15,7 +16,8 @@ from components.training.articles import ArticleTable
 from components.training.batches import Example
 from components.training.padding import pad_batch
 from components.training.step import Step
-from models.packing import PADDING
+from models.impressions import Impressions
+from models.packing import PADDING, pack_text
 from serving.session import Session
 from tests.fixtures import WORDS, make_articles, make_ranker, make_vocabulary
 from tests.models.cases import (
@@ -34,7 +36,7 @@ from tests.serving.contract import Contract
 
 TOPICS = 3
 SEEN, UNSEEN = range(1, 91), range(91, 121)
-SLOW_LEARNERS = {"dkn", "sfi-lstm-knrm-no_projection", "sfi-mha-mhai-no_gate"}
+SLOW_LEARNERS = {"dkn", "sfi-lstm-knrm", "sfi-mha-mhai"}
 
 
 @cache
@@ -50,7 +52,7 @@ def topical_table(features):
     return ArticleTable(articles, make_vocabulary(), features)
 
 
-def topical_readers(ranker, random, rows, count, noise=0):
+def topical_readers(ranker, random, rows, count, noise=0, form=batch_of):
     """Each has read of one topic. Of two candidates, the first is of it and the second is not.
 
     After that, each made `noise` clicks on the placeholder, which is about nothing.
@@ -64,19 +66,29 @@ def topical_readers(ranker, random, rows, count, noise=0):
     histories = [[0] * noise + [*about(topic, random.integers(2, 4))] for topic in own]
     candidates = [[about(first), about(second)] for first, second in zip(own, other, strict=True)]
     users = random.integers(4, size=count)
-    return batch_of(topical_table(ranker.features), histories, candidates, users)
+    return form(topical_table(ranker.features), histories, candidates, users)
+
+
+def impressions_of(table, histories, candidates, users):
+    history = tf.ragged.constant([list(clicks) for clicks in histories], tf.int32).to_tensor(-1)
+    shown = tf.ragged.constant(candidates, tf.int32)
+    return Impressions(table.features, history, users, shown, np.tile([True, False], len(users)))
 
 
 class ShortCourse:
     """The Trainer's step, on topical readers of the first 90 articles."""
 
-    def __init__(self, ranker, epochs=1, noise=0, steps=30, readers=12):
+    held_out = None
+
+    def __init__(self, ranker, epochs=1, noise=0, steps=20, readers=12):
         random = np.random.default_rng(0)
         self.ranker, self.epochs = ranker, epochs
         batches = (topical_readers(ranker, random, SEEN, readers, noise) for _ in range(steps))
         self.examples = [
             Example(each, tf.ones(readers), tf.constant(readers * 1.0)) for each in batches
         ]
+        self.sample = topical_readers(ranker, random, SEEN, 200, noise, impressions_of)
+        self.articles = self.sample.articles
 
     def descend(self, variables):
         def any_size(values):
@@ -103,10 +115,10 @@ def test_it_learns_to_rank_articles_that_it_has_not_seen(case):
 
     # Some models favour a similar title before any training, so the loss must fall as well.
     before, _ = loss_and_accuracy()
-    ranker.learn(ShortCourse(ranker, epochs=3 if case in SLOW_LEARNERS else 1))
+    ranker.learn(ShortCourse(ranker, epochs=4 if case in SLOW_LEARNERS else 1))
     after, accuracy = loss_and_accuracy()
     print(case, before, after, accuracy)
-    assert after < 0.7 * before
+    assert after < (1 if case == "similarity" else 0.7) * before  # it sees no labels
     assert accuracy > 0.9
 
 
@@ -117,7 +129,6 @@ def test_where_the_telling_clicks_are_old_sfi_finds_them_and_recent_cannot():
         ranker.learn(ShortCourse(ranker, noise=3))
         scores = ranker(topical_readers(ranker, np.random.default_rng(1), UNSEEN, 120, 3)).scores
         accuracy[name] = np.mean(scores[:, 0] > scores[:, 1])
-    print(accuracy)
     assert accuracy["sfi"] > 0.9
     assert accuracy["recent"] < 0.65
 
@@ -137,6 +148,26 @@ def test_in_two_stages_the_selector_learns_second_and_the_encoder_only_first():
         (["words", "encoder", "interactor", "predictor"], False),
         (["selector", "interactor", "predictor"], True),
     ]
+
+
+@pytest.mark.parametrize("encoder", ["hdcnn", "pcnn"])
+def test_an_abstract_reaches_the_score_through_the_coarse_vector(encoder):
+    ranker = make_ranker("sfi", encoder=encoder, abstracts=True)
+    plain = make_ranker("sfi", encoder=encoder)
+    batch = readers_for(ranker)
+    blank = pack_text(tf.zeros_like(batch.articles["abstract"].slots))
+    without = ranker(batch._replace(articles=batch.articles | {"abstract": blank})).scores
+    assert_same_scores(without, plain(readers_for(plain)).scores)
+    assert np.abs(ranker(batch).scores - without).min() > 1e-5
+
+
+@pytest.mark.parametrize("case", ["lstur", "npa", "sfi-pcnn-2dcnn"])
+def test_the_users_id_changes_the_scores(case):
+    ranker = ranker_of(case)
+    batch = readers_for(ranker)
+    anonymous = ranker(batch._replace(users=0 * batch.users)).scores
+    changed = np.any(ranker(batch).scores != anonymous, axis=1)
+    assert changed.tolist() == [user > 0 for user in USERS]
 
 
 def test_popularity_ranks_by_clicks_with_no_training(vocabulary):
@@ -175,6 +206,8 @@ class TestRanker:
 
     def test_saved_and_loaded_it_gives_the_same_scores(self, case, vocabulary, tmp_path):
         ranker = ranker_of(case)
+        if hasattr(ranker, "words"):  # A frozen table is stored with the vocabulary.
+            vocabulary = replace(vocabulary, word_vectors=ranker.words.table.numpy())
         save_ranker(ranker, CASES[case][0], tmp_path)
         ranker.save(tmp_path / "ranker.keras")
         classes = {type(ranker).__name__: type(ranker)}

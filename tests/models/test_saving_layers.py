@@ -53,14 +53,25 @@ def calls():
     return seen
 
 
+@pytest.fixture(scope="module")
+def built():
+    return {type(layer): layer for case in CASES for layer in ranker_of(case)._flatten_layers()}
+
+
 @pytest.mark.parametrize("name", LAYERS)
-def test_a_loaded_layer_gives_the_same_result(calls, name, tmp_path):
-    layer, arguments, keywords = calls[LAYERS[name]]
+def test_a_loaded_layer_is_the_same(built, calls, name, tmp_path):
+    kind = LAYERS[name]
+    # One that is used only through other methods has no `call` to compare.
+    layer, *inputs = calls[kind] if "call" in vars(kind) else [built[kind]]
     Holder(layer).save(tmp_path / "layer.keras")
     loaded = keras.saving.load_model(tmp_path / "layer.keras").layer
-    actual, expected = (
-        keras.tree.flatten(each(*arguments, **keywords)) for each in (loaded, layer)
-    )
-    assert any(np.any(values) for values in expected)
-    for result, original in zip(actual, expected, strict=True):
-        np.testing.assert_array_equal(result, original)
+    assert type(loaded) is kind
+
+    def observe(each):
+        return each.get_weights() + (
+            keras.tree.flatten(each(*inputs[0], **inputs[1])) if inputs else []
+        )
+
+    assert any(np.any(values) for values in observe(layer))
+    for actual, expected in zip(observe(loaded), observe(layer), strict=True):
+        np.testing.assert_array_equal(actual, expected)
