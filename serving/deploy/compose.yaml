@@ -16,6 +16,8 @@ x-server: &server
     - --monitoring_config_file=/config/monitoring.config
     - --enable_model_warmup=true
     - --file_system_poll_wait_seconds=1
+    # While a broken folder is retried, no newer version loads: by default, for five minutes.
+    - --load_retry_interval_micros=1000000
     - --enable_grpc_healthcheck_service=true
     # On by default, and open to anyone who can reach the gRPC port.
     - --enable_profiler=false
