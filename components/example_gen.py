@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from components.beam import combine_shards
 from components.data_settings import BeamOptions
-from components.impressions import listed_ids
+from components.impressions import listed_ids, occurrences
 from components.mind import read_entities, read_news
 from components.mind.behaviors import open_behaviors, parse_behaviors
 from components.mind.lines import Block
@@ -88,7 +88,7 @@ def _convert(lines: _ByteRange, labelled: bool, split: Split) -> pd.DataFrame:
     ids, rows = listed_ids(impressions["candidates"])
     times = impressions["time"].to_numpy()[rows]
     is_first = np.diff(rows, prepend=-1)
-    clicks = impressions["labels"].str.count("1").to_numpy()[rows] * is_first
+    clicks = occurrences(impressions["labels"], "1")[rows] * is_first
     shown = pa.table([ids, times, times, is_first, clicks], names=["id", *_TOTALS])
     return _total_by_article(shown.to_pandas())
 

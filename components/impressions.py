@@ -5,13 +5,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from components.mind.lines import split_ids
-
 
 def listed_ids(column: pd.Series) -> tuple[pa.Array, np.ndarray]:
     """Every id in a `history` or `candidates` column, in turn, and the row that lists it."""
-    lists = split_ids(pa.array(column.tolist(), pa.large_string()))
+    texts = _texts(column)
+    lists = pc.split_pattern(pc.if_else(pc.equal(texts, ""), None, texts), " ")
     return lists.flatten(), pc.list_parent_indices(lists).to_numpy()
+
+
+def occurrences(column: pd.Series, text: str) -> np.ndarray:
+    """How often `text` occurs in each row."""
+    return pc.count_substring(_texts(column), text).to_numpy()
 
 
 def clicked_ids(impressions: pd.DataFrame) -> pa.Array:
@@ -28,5 +32,13 @@ def has_both_labels(impressions: pd.DataFrame) -> pd.Series:
 def count_values(kind: str, values: pd.Series | pa.Array | np.ndarray) -> pd.DataFrame:
     """Rows of `kind`, `value` (as text) and `count`, which `beam.total_counts` adds up."""
     counted = pc.value_counts(values if isinstance(values, pa.Array) else pa.array(values))
-    table = {"value": counted.field("values").cast(pa.string()), "count": counted.field("counts")}
-    return pa.table(table).to_pandas().assign(kind=kind)
+    table = {
+        "value": counted.field("values").cast(pa.string()),
+        "count": counted.field("counts"),
+        "kind": pa.repeat(kind, len(counted)),
+    }
+    return pa.table(table).to_pandas()
+
+
+def _texts(column: pd.Series) -> pa.Array:
+    return pa.table({"text": column.astype("str")})["text"].combine_chunks()

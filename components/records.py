@@ -2,63 +2,67 @@
 
 import struct
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any
 
 import google_crc32c
 import pandas as pd
+import pyarrow as pa
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
 from components.files import replacing
 
 COLUMNS = ("id", "user", "time", "history", "candidates", "labels")
 SHARD_SIZE = 5000
+_TEXTS = tuple(name for name in COLUMNS if name != "time")
 
-# The same on the wire as a `tf.Example` with one value in each feature. A list in place of its map
-# keeps the features in one order, so that equal impressions are equal bytes.
+# The same on the wire as a `tf.Example`, whose map of features is a list of entries there.
 _SCHEMA = """
 name: "example.proto"
 message_type { name: "Example" field { name: "features" number: 1 type_name: "Features" } }
 message_type { name: "Features"
-  field { name: "feature" number: 1 type_name: "Entry" label: LABEL_REPEATED } }
+  field { name: "feature" number: 1 type_name: "Entry" label: %(entries)s } }
 message_type { name: "Entry"
   field { name: "key" number: 1 type: TYPE_STRING }
   field { name: "value" number: 2 type_name: "Feature" } }
 message_type { name: "Feature"
   field { name: "text" number: 1 type_name: "Text" }
   field { name: "number" number: 3 type_name: "Number" } }
-message_type { name: "Text" field { name: "value" number: 1 type: TYPE_STRING } }
-message_type { name: "Number" field { name: "value" number: 1 type: TYPE_INT64 } }
+message_type { name: "Text" field { name: "value" number: 1 type: TYPE_STRING label: %(values)s } }
+message_type { name: "Number" field { name: "value" number: 1 type: TYPE_INT64 label: %(values)s } }
 """
-_pool = descriptor_pool.DescriptorPool()
-_pool.Add(text_format.Parse(_SCHEMA, descriptor_pb2.FileDescriptorProto()))
-_Example = message_factory.GetMessageClass(_pool.FindMessageTypeByName("Example"))
+
+
+def _message_class(**labels: str) -> Any:
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(text_format.Parse(_SCHEMA % labels, descriptor_pb2.FileDescriptorProto()))
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Example"))
+
+
+# A list keeps the features in one order, so that equal impressions are equal bytes.
+_Example = _message_class(entries="LABEL_REPEATED", values="LABEL_OPTIONAL")
+# Protobuf merges what is repeated on the wire but single in the schema. So examples laid end to end
+# parse, in one call, as a single entry that lists all their texts and all their numbers.
+_Merged = _message_class(entries="LABEL_OPTIONAL", values="LABEL_REPEATED")
 
 
 def write_shard(path: Path, impressions: pd.DataFrame) -> None:
     """Write a frame with `COLUMNS` as one TFRecord file."""
     with replacing(path) as partial, partial.open("wb") as file:
         for record in _serialize(impressions):
-            length = struct.pack("<Q", len(record))
-            file.write(b"".join((length, _checksum(length), record, _checksum(record))))
+            file.write(b"".join((_header(len(record)), record, _checksum(record))))
 
 
 def read_shard(path: Path) -> pd.DataFrame:
     """The impressions of one file: `time` is in epoch seconds, and the other `COLUMNS` are text."""
-    rows = []
-    for record in _records(path):
-        id_, user, time, history, candidates, labels = _Example.FromString(record).features.feature
-        rows.append(
-            (
-                id_.value.text.value,
-                user.value.text.value,
-                time.value.number.value,
-                history.value.text.value,
-                candidates.value.text.value,
-                labels.value.text.value,
-            )
-        )
-    return pd.DataFrame(rows, columns=list(COLUMNS))
+    values = _Merged.FromString(b"".join(_records(path))).features.feature.value
+    table = {
+        name: pa.array(values.text.value[place :: len(_TEXTS)], pa.large_string())
+        for place, name in enumerate(_TEXTS)
+    }
+    table["time"] = pa.array(values.number.value[:], pa.int64())
+    return pa.table(table).select(COLUMNS).to_pandas()
 
 
 def _serialize(impressions: pd.DataFrame) -> Iterable[bytes]:
@@ -73,15 +77,18 @@ def _serialize(impressions: pd.DataFrame) -> Iterable[bytes]:
 
 def _records(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
-        while length := file.read(8):
-            record = file.read(struct.unpack("<Q", length)[0]) if _intact(length, file) else None
-            if record is None or not _intact(record, file):
+        while header := file.read(12):
+            length = int.from_bytes(header[:8], "little")
+            record = file.read(length) if header == _header(length) else None
+            if record is None or file.read(4) != _checksum(record):
                 raise OSError(f"{path} is damaged. Delete its artifact's folder and run again.")
             yield record
 
 
-def _intact(data: bytes, file: BinaryIO) -> bool:
-    return file.read(4) == _checksum(data)
+@lru_cache(maxsize=2**14)
+def _header(length: int) -> bytes:
+    packed = struct.pack("<Q", length)
+    return packed + _checksum(packed)
 
 
 def _checksum(data: bytes) -> bytes:

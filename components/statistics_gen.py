@@ -14,7 +14,7 @@ from components.beam import combine_shards, total_counts
 from components.data_checks import check_splits, find_warnings
 from components.data_settings import BeamOptions
 from components.files import write_json
-from components.impressions import count_values, has_both_labels, listed_ids
+from components.impressions import count_values, has_both_labels, listed_ids, occurrences
 from components.mind.news import entity_ids
 from components.records import read_shard
 from components.splits import Split, merge_entities
@@ -30,7 +30,7 @@ def statistics_gen(*, splits: dict[str, Path], beam: BeamOptions, out: Path) -> 
     check_splits(opened)
     tasks = [
         # Training knows its own articles alone, and the export that scores the rest knows all.
-        (name, split, part, [split] if name == "train" else list(opened.values()))
+        (name, split, part, [split] if name == "train" else [split, *opened.values()])
         for name, split in opened.items()
         for part in (*split.shards, *article_batches(len(split.article_ids())))
     ]
@@ -59,13 +59,16 @@ def _count(task: tuple[str, Split, Path | slice, list[Split]]) -> pd.DataFrame:
 def _in_shard(shard: Path, catalog: list[Split]) -> dict[str, Any]:
     impressions = read_shard(shard)
     history, rows = listed_ids(impressions["history"])
-    known = np.asarray(pc.is_in(history, pa.concat_arrays([one.article_ids() for one in catalog])))
+    missing = np.arange(len(history))
+    for split in catalog:
+        if len(missing):
+            missing = missing[~np.asarray(pc.is_in(history.take(missing), split.article_ids()))]
     return {
         "user": impressions["user"],
-        "history length": np.bincount(rows[known], minlength=len(impressions)),
-        "missing history": np.bincount(rows[~known], minlength=len(impressions)),
-        "candidates": impressions["candidates"].str.count(" ") + 1,
-        "clicks": impressions["labels"].str.count("1"),
+        "history length": np.bincount(np.delete(rows, missing), minlength=len(impressions)),
+        "missing history": np.bincount(rows[missing], minlength=len(impressions)),
+        "candidates": occurrences(impressions["candidates"], " ") + 1,
+        "clicks": occurrences(impressions["labels"], "1"),
         "both labels": has_both_labels(impressions).astype(int),
     }
 

@@ -84,10 +84,7 @@ def _divide(
     impressions = impressions.sample(frac=1, random_state=group[0][0])
     is_late = [place >= validation_start for place in impressions[_ORDER].itertuples(index=False)]
     held_out = has_both_labels(impressions) & np.array(is_late)
-    counts = [
-        count_values("user", impressions["user"][~held_out]),
-        count_values("train click", clicked_ids(impressions)),
-    ]
+    counts = [count_values("user", impressions["user"][~held_out])]
     for part, rows in (
         (fitted.fit, impressions[~held_out]),
         (fitted.validation, impressions[held_out]),
@@ -95,7 +92,8 @@ def _divide(
         # No part has more shards than the group, so the group's numbers are free for it to use.
         for (number, _), first in zip(group, range(0, len(rows), SHARD_SIZE), strict=False):
             write_shard(part.shard(number), rows[first : first + SHARD_SIZE])
-        counts.append(count_values(f"{part.folder.name} click", clicked_ids(rows)))
+        clicks = clicked_ids(rows)
+        counts += [count_values(f"{name} click", clicks) for name in (part.folder.name, "train")]
         counts.append(count_values(f"{part.folder.name} time", rows["time"]))
     return pd.concat(counts)
 
