@@ -20,6 +20,11 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+	$(BIN)/python -m benchmarks.speed sfi caum --paths score --title-words 5
+	$(BIN)/python -m benchmarks.speed sfi caum --paths score --title-words 30
+	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.data_steps
+	$(BIN)/python -m benchmarks.demo
 
 # Needs uv. Keeps the pins that still fit; ARGS=--upgrade moves them.
 requirements:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from components.mind.source import BEHAVIORS, ENTITIES, NEWS
+from models.architectures import settings_class
 from models.settings import ENTITY_SIZE, HISTORY_LENGTH
 
 CATALOG, CURRENT, CANDIDATES, TITLE_WORDS = 65_000, 5_000, 37, 11.5
@@ -71,11 +72,11 @@ def readers(count, candidates=CANDIDATES, catalog=CATALOG, seed=0):
     )
 
 
-def write_logs(folder: Path, impressions: int, catalog=CATALOG, seed=0) -> None:
+def write_logs(folder: Path, impressions: int, catalog: pd.DataFrame, seed=0) -> None:
     """One split in MIND's format. As in MIND, 28% of impressions have several clicks."""
     random = np.random.default_rng(seed)
     folder.mkdir(parents=True)
-    news = articles(catalog).drop(columns="current")
+    news = catalog.drop(columns="current")
     news.insert(5, "url", "")
     (folder / NEWS).write_text("".join("\t".join(row) + "\n" for row in news.to_numpy()))
     vectors = _entity_vectors().items()
@@ -83,7 +84,7 @@ def write_logs(folder: Path, impressions: int, catalog=CATALOG, seed=0) -> None:
         "".join(id_ + ("\t%.4f" * ENTITY_SIZE) % tuple(vector) + "\n" for id_, vector in vectors)
     )
     with (folder / BEHAVIORS).open("w") as file:
-        for row in readers(impressions, catalog=catalog, seed=seed).itertuples():
+        for row in readers(impressions, catalog=len(catalog), seed=seed).itertuples():
             clicks = random.geometric(0.72)
             shown = enumerate(row.candidates.split())
             labelled = " ".join(f"{id_}-{int(place < clicks)}" for place, id_ in shown)
@@ -109,26 +110,31 @@ def vocabulary():
 def export_model(
     folder: Path, architecture: str, catalog: pd.DataFrame, recommends=True, **settings
 ):
-    """Export an untrained model, and return its ranker. Call `start_tensorflow` first.
+    """Export an untrained model; unless it `recommends`, only to rank.
 
-    An untrained SFI is its own worst case: every selected click passes the gate.
+    Call `start_tensorflow` first.
     """
     import keras
 
     from components.trained import new_ranker
-    from models.architectures import settings_class
     from models.two_tower import TwoTower
     from serving.export import export
     from serving.settings import ServingSettings
 
     keras.utils.set_random_seed(0)
     words, towers = vocabulary(), None
-    ranker = new_ranker(architecture, settings_class(architecture)(**settings), words)
+    ranker = new_ranker(architecture, open_gate(architecture, settings), words)
     if recommends:
         towers = TwoTower(words.sizes.words, words.sizes.categories)
         towers.read_words_from(words)
-    export(ranker, words, towers, catalog, ServingSettings(), folder)
-    return ranker
+    names = None if recommends else ["serving_default"]
+    export(ranker, words, towers, catalog, ServingSettings(), folder, names)
+
+
+def open_gate(architecture: str, settings: dict):
+    """A gated-off click costs nothing, and how many there are depends on the data."""
+    kind = settings_class(architecture)
+    return kind(**({"threshold": -1} if "threshold" in kind.model_fields else {}) | settings)
 
 
 def _entity_vectors():

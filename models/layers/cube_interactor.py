@@ -11,6 +11,7 @@ from models.layers.base import Layer
 from models.layers.folding import POOL, DepthFold
 from models.layers.matches import Pairing, word_matches
 from models.layers.padding import lengths, worth_computing
+from models.layers.rows import gather
 from models.settings import TITLE_LENGTH
 
 WINDOWS = ceil(TITLE_LENGTH / POOL)  # pooling windows along a title
@@ -56,15 +57,15 @@ class CubeInteractor(Layer):
 
         windows, rows = _numbered(self._windows_with_words(pairing))
         plane = windows // WINDOWS**2
-        reads = ops.take(_cells_read(height, width), windows % WINDOWS**2, axis=0)
+        reads = gather(_cells_read(height, width), windows % WINDOWS**2)
         reads = ops.maximum(reads + (plane * (height * width))[:, None], 0)
         kernel = ops.reshape(kernel, (-1, kernel.shape[3]))
-        convolved = ops.reshape(ops.take(cells, reads, axis=0), (-1, kernel.shape[0])) @ kernel
+        convolved = ops.reshape(gather(cells, reads), (-1, kernel.shape[0])) @ kernel
         convolved = ops.reshape(convolved, (-1, POOL**2, kernel.shape[1]))
-        pooled = ops.pad(fold.pool(convolved, plane % fold.tiles), [(1, 0), (0, 0), (0, 0)])
+        pooled = fold.pool(convolved, plane % fold.tiles)
 
         rows = ops.swapaxes(ops.reshape(rows, (-1, fold.tiles, WINDOWS**2)), 1, 2)
-        grid = ops.take(ops.relu(pooled + self.first_bias), rows, axis=0)
+        grid = gather(ops.relu(pooled + self.first_bias), rows)
         return ops.reshape(grid, (-1, WINDOWS, WINDOWS, fold.pooled, pooled.shape[2]))
 
     def _windows_with_words(self, pairing: Pairing) -> Tensor:
@@ -82,7 +83,7 @@ class CubeInteractor(Layer):
         convolved = ops.conv(tiles, kernel, padding="same")
         convolved = ops.reshape(convolved, (-1, WINDOWS**2, kernel.shape[3]))
         rows, columns = _pooled_places(WINDOWS)
-        windows = ops.take(convolved, rows * WINDOWS + columns, axis=1)
+        windows = gather(convolved, rows * WINDOWS + columns, axis=1)
         windows = ops.reshape(windows, (-1, POOL**2, kernel.shape[3]))
         tile = ops.arange(ops.shape(windows)[0], dtype="int32") // len(rows) % fold.tiles
         pooled = ops.relu(fold.pool(windows, tile) + self.second_bias)
@@ -110,13 +111,17 @@ def _cells_read(height: Tensor, width: Tensor) -> Tensor:
         for places, step in zip(_pooled_places(TITLE_LENGTH), steps, strict=True)
     )
     rows, columns = (np.where(np.minimum(rows, columns) < 0, 99, each) for each in (rows, columns))
-    return ops.where((height > rows) & (width > columns), width * rows + (columns + 1), -(2**31))
+    return ops.where((height > rows) & (width > columns), width * rows + (columns + 1), -(2**30))
 
 
 def _numbered(needed: Tensor) -> tuple[Tensor, Tensor]:
-    """The flat indices of the windows to compute, and each window's number among them, or 0."""
+    """The flat indices of the windows to compute, and each window's place among them.
+
+    The list starts with windows of plane -1, which is blank. The unneeded share the first.
+    """
     needed = ops.reshape(needed, (-1,))
     windows = worth_computing(needed)
     count = ops.shape(windows)[0]
-    numbers = ops.scatter(windows[:, None], 1 + ops.arange(count, dtype="int32"), ops.shape(needed))
-    return ops.pad(windows, [(0, WINDOW_STEP - count % WINDOW_STEP)]), numbers
+    blanks = WINDOW_STEP - count % WINDOW_STEP
+    places = ops.scatter(windows[:, None], blanks + ops.arange(count), ops.shape(needed))
+    return ops.pad(windows, [(blanks, 0)], constant_values=-1), places

@@ -1,5 +1,6 @@
 """SFI's article encoder (HDCNN), equations 1 to 3."""
 
+from functools import reduce
 from typing import Any
 
 import keras
@@ -8,6 +9,7 @@ from keras import ops
 from models.encoded import SLOTS, WORDS, Encoded, Tensor
 from models.layers.base import Layer
 from models.layers.normalisation import Normalisation
+from models.layers.rows import gather
 from models.layers.tokens import neighbours, real_tokens, softmax_in_text, sum_in_text
 from models.layers.word_convolution import WordConvolution
 from models.packing import Text
@@ -46,15 +48,13 @@ class DilatedEncoder(Layer):
             if levels:
                 level = convolve(levels[-1], windows)
             else:
-                level = convolve(vectors, ops.take(text.tokens, windows))
+                level = convolve(vectors, gather(text.tokens, windows))
             levels.append(ops.relu(normalise(level)) * real_tokens(text, level.dtype))
-        fine = ops.stack(levels, axis=1)  # [tokens, levels, size]
 
-        logits = ops.reshape(
-            ops.reshape(fine, (-1, self.size)) @ self.queries, (-1, self.levels, 2)
-        )
+        logits = ops.stack([level @ self.queries for level in levels], axis=1)
         level_weights = ops.softmax(logits[..., 0])  # [tokens, levels]
         word_weights = softmax_in_text(ops.sum(level_weights * logits[..., 1], axis=1), text)
-        weights = level_weights * word_weights[:, None]
-        coarse = ops.sum(sum_in_text(fine * weights[..., None], text), axis=1)
-        return {WORDS: fine, SLOTS: text.slots, "coarse": coarse}
+        weights = ops.split(level_weights * word_weights[:, None], self.levels, axis=1)
+        weighted = reduce(ops.add, map(ops.multiply, levels, weights))  # [tokens, size]
+        fine = ops.stack(levels, axis=1)
+        return {WORDS: fine, SLOTS: text.slots, "coarse": sum_in_text(weighted, text)}

@@ -13,6 +13,7 @@ from keras import ops
 
 from models.encoded import Tensor
 from models.layers.padding import MASKED
+from models.layers.rows import gather
 
 POOL = 3
 DEEPEST_WHOLE = 5
@@ -39,15 +40,13 @@ class DepthFold:
         padding = [(0, 0)] * len(values.shape)
         padding[axis] = (1, self.tiles * POOL + 1 - self.depth)
         slices = np.arange(self.tiles)[:, None] * POOL + np.arange(self.inputs)
-        return ops.take(ops.pad(values, padding), slices.astype("int32"), axis=axis)
+        return gather(ops.pad(values, padding), slices.astype("int32"), axis=axis)
 
     def band(self, kernel: Tensor) -> Tensor:
         """From `[3, 3, 3, channels, filters]` to `[3, 3, inputs * channels, outputs * filters]`."""
         tap = np.arange(self.inputs)[:, None] - self.centres + 1
         with_zeros = ops.concatenate([kernel, ops.zeros_like(kernel[:1])])
-        taps = ops.take(
-            with_zeros, np.where((tap >= 0) & (tap < 3), tap, 3).astype("int32"), axis=0
-        )
+        taps = gather(with_zeros, np.where((tap >= 0) & (tap < 3), tap, 3).astype("int32"), axis=0)
         channels = self.inputs * kernel.shape[3]
         return ops.reshape(ops.transpose(taps, (2, 3, 0, 4, 1, 5)), (3, 3, channels, -1))
 
@@ -63,6 +62,6 @@ class DepthFold:
             # The last tile reaches past the end, and those outputs must not win.
             depths = np.arange(self.tiles * POOL).reshape(self.tiles, 1, POOL, 1)
             handicaps = ops.cast(np.where(depths < self.depth, 0, MASKED), folded.dtype)
-            slices = ops.max_pool(slices, (places, 1)) + ops.take(handicaps, tile, axis=0)
+            slices = ops.max_pool(slices, (places, 1)) + gather(handicaps, tile)
         pooled = ops.max_pool(slices, (slices.shape[1], POOL), padding="same")
         return ops.reshape(pooled, (-1, *pooled.shape[2:]))

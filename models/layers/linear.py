@@ -1,4 +1,4 @@
-"""The product of a tensor's last axis with a matrix."""
+"""Matrix products, in the forms that run fastest."""
 
 from keras import ops
 
@@ -12,3 +12,11 @@ def linear(values: Tensor, kernel: Tensor) -> Tensor:
     """
     flat = ops.reshape(values, (-1, kernel.shape[0])) @ kernel
     return ops.reshape(flat, (*ops.shape(values)[:-1], kernel.shape[1]))
+
+
+def dot_products(left: Tensor, right: Tensor) -> Tensor:
+    """`[readers, m, n]`, from `[readers, m, size]` and `[readers, n, size]`."""
+    if left.shape[0] != 1:
+        return left @ ops.swapaxes(right, 1, 2)
+    # A plain product starts sooner than a batch of one.
+    return ops.expand_dims(ops.squeeze(left, 0) @ ops.transpose(ops.squeeze(right, 0)), 0)

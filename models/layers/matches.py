@@ -5,7 +5,8 @@ from typing import NamedTuple
 from keras import ops
 
 from models.encoded import Tensor
-from models.layers.padding import crop
+from models.layers.padding import crop, shapes_are_fixed
+from models.layers.rows import gather
 
 
 class Pairing(NamedTuple):
@@ -20,6 +21,8 @@ class Pairing(NamedTuple):
     gates: Tensor  # [groups, selected]
     candidate_words: Tensor  # [tokens, levels, size]
     candidate_slots: Tensor  # [groups, candidates, places]
+    # Given if all the clicks come from one history: how many leading `click_words` cover it.
+    history_words: Tensor | None = None
 
 
 def word_matches(pairing: Pairing) -> Tensor:
@@ -28,14 +31,35 @@ def word_matches(pairing: Pairing) -> Tensor:
     Both word axes end at the longest title present; beyond it the cube is zeros.
     """
     click_slots, candidate_slots = crop(pairing.click_slots), crop(pairing.candidate_slots)
-    clicks = _by_level(pairing.click_words, click_slots)
-    candidates = _by_level(pairing.candidate_words, candidate_slots)
+    pairing = pairing._replace(click_slots=click_slots, candidate_slots=candidate_slots)
+    shared = pairing.history_words is not None and not shapes_are_fixed()
+    products = _picked_from_all(pairing) if shared else _by_group(pairing)
     _, levels, size = pairing.click_words.shape
-    products = clicks @ ops.swapaxes(candidates, 2, 3)
     groups, selected, height = ops.shape(click_slots)
     gates = ops.cast(pairing.gates, products.dtype)[:, None, :, None] * size**-0.5
     cube = ops.reshape(products, (groups, levels, selected, -1)) * gates
     return ops.reshape(cube, (groups, levels, selected, height, *ops.shape(candidate_slots)[1:]))
+
+
+def _by_group(pairing: Pairing) -> Tensor:
+    """Dot products `[groups, levels, click slots, candidate slots]`."""
+    candidates = _by_level(pairing.candidate_words, pairing.candidate_slots)
+    return _by_level(pairing.click_words, pairing.click_slots) @ ops.swapaxes(candidates, 2, 3)
+
+
+def _picked_from_all(pairing: Pairing) -> Tensor:
+    """The same, out of one large product with every word of the history.
+
+    A history has few words, and this does not copy their vectors for each candidate.
+    """
+    count, levels = pairing.history_words, pairing.click_words.shape[1]
+    groups = ops.shape(pairing.click_slots)[0]
+    whole = pairing._replace(
+        click_slots=ops.arange(count)[None], candidate_slots=pairing.candidate_slots[None]
+    )
+    rows = ops.reshape(pairing.click_slots, (groups, 1, -1)) + ops.arange(levels)[:, None] * count
+    rows = rows * groups + ops.arange(groups)[:, None, None]
+    return gather(ops.reshape(_by_group(whole), (levels * count * groups, -1)), rows)
 
 
 def _by_level(words: Tensor, slots: Tensor) -> Tensor:
@@ -43,4 +67,4 @@ def _by_level(words: Tensor, slots: Tensor) -> Tensor:
     _, levels, size = words.shape
     rows = ops.reshape(slots, (ops.shape(slots)[0], 1, -1)) * levels
     rows = rows + ops.arange(levels, dtype="int32")[:, None]
-    return ops.take(ops.reshape(words, (-1, size)), rows, axis=0)
+    return gather(ops.reshape(words, (-1, size)), rows)

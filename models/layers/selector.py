@@ -7,6 +7,7 @@ from keras import ops
 
 from models.encoded import Tensor
 from models.layers.base import Layer
+from models.layers.linear import dot_products
 
 # Below every cosine, so that padding is chosen last.
 NEVER = -2.0
@@ -59,7 +60,7 @@ class Selector(Layer):
 
     def call(self, history_keys: Tensor, candidate_keys: Tensor, real: Tensor) -> Selection:
         """Keys `[readers, clicks, size]` and `[readers, candidates, size]`; `real` masks clicks."""
-        informativeness = candidate_keys @ ops.swapaxes(history_keys, 1, 2)
+        informativeness = dot_products(candidate_keys, history_keys)
         ranked = ops.where(real[:, None], informativeness, NEVER)
         ranked = ops.pad(ranked, [(0, 0), (0, 0), (0, self.selected - 1)], constant_values=NEVER)
         best, clicks = ops.top_k(ops.stop_gradient(ranked), self.selected)

@@ -7,6 +7,7 @@ from keras import ops
 from models.encoded import Tensor
 from models.layers.base import Layer
 from models.layers.padding import MASKED, lengths, shapes_are_fixed, worth_computing
+from models.layers.rows import gather
 from models.packing import Text
 
 
@@ -37,18 +38,18 @@ class SelfAttention(Layer):
         done, shorter = 0, 0
         for width in _group_widths(text.slots.shape[1]):
             member = (length > shorter) & (length <= width)
-            slots = ops.take(text.slots[:, :width], worth_computing(member), axis=0)
-            rows = ops.take(text.tokens, slots)[:, None] * self.heads + head[:, None]
-            mixed.append(self._attend(*(ops.take(table, rows, axis=0) for table in tables), slots))
+            slots = gather(text.slots[:, :width], worth_computing(member))
+            rows = gather(text.tokens, slots)[:, None] * self.heads + head[:, None]
+            mixed.append(self._attend(*(gather(table, rows) for table in tables), slots))
             rank = ops.cumsum(ops.cast(member, "int32")) - 1
             start = ops.where(member, done + rank * self.heads * width, start)
             stride = ops.where(member, width, stride)
             done, shorter = done + ops.shape(mixed[-1])[0], width
 
         article = ops.maximum(text.article, 0)
-        first = ops.take(start, article) + text.place
-        rows = first[:, None] + ops.take(stride, article)[:, None] * head
-        tokens = ops.take(ops.concatenate(mixed), rows, axis=0)
+        first = gather(start, article) + text.place
+        rows = first[:, None] + gather(stride, article)[:, None] * head
+        tokens = gather(ops.concatenate(mixed), rows)
         return ops.reshape(tokens, (-1, self.heads * self.head_size))
 
     def _attend(self, queries: Tensor, keys: Tensor, values: Tensor, slots: Tensor) -> Tensor:

@@ -1,9 +1,12 @@
 """Operations on packed text, where tokens `[tokens, ...]` lie end to end with no padding."""
 
+from collections.abc import Callable
+
 from keras import ops
 
 from models.encoded import Tensor
 from models.layers.padding import masked_softmax, worth_computing
+from models.layers.rows import gather
 from models.packing import Text
 
 
@@ -12,7 +15,7 @@ def neighbours(text: Text, offsets: list[int]) -> Tensor:
     count = ops.shape(text.article)[0]
     wanted = ops.arange(count, dtype="int32")[:, None] + ops.array(offsets, "int32")
     found = ops.clip(wanted, 0, count - 1)
-    same_text = ops.equal(ops.take(text.article, found), text.article[:, None])
+    same_text = ops.equal(gather(text.article, found), text.article[:, None])
     return ops.where(same_text & ops.equal(found, wanted), found, 0)
 
 
@@ -24,18 +27,28 @@ def real_tokens(text: Text, dtype: str) -> Tensor:
 def to_tokens(padded: Tensor, text: Text) -> Tensor:
     """From `[articles, places, ...]` to `[tokens, ...]`. Padding tokens get arbitrary values."""
     flat = ops.reshape(padded, (-1, *padded.shape[2:]))
-    return ops.take(flat, ops.maximum(text.article, 0) * ops.shape(padded)[1] + text.place, axis=0)
+    return gather(flat, ops.maximum(text.article, 0) * ops.shape(padded)[1] + text.place)
 
 
 def softmax_in_text(logits: Tensor, text: Text) -> Tensor:
     """Softmax of `[tokens]` within each text. Padding gets 0."""
-    weights = masked_softmax(ops.take(logits, text.slots), text.slots > 0)
+    weights = masked_softmax(gather(logits, text.slots), text.slots > 0)
     return to_tokens(weights, text) * real_tokens(text, logits.dtype)[:, 0]
 
 
 def sum_in_text(values: Tensor, text: Text) -> Tensor:
     """From `[tokens, ...]` to `[articles, ...]`."""
-    return ops.segment_sum(values, text.article, num_segments=ops.shape(text.slots)[0])
+
+    @ops.custom_gradient
+    def total(tokens: Tensor) -> tuple[Tensor, Callable[..., Tensor]]:
+        def gradient(upstream: Tensor) -> Tensor:
+            """One pass over the tokens, where the built-in gradient makes three."""
+            with_padding = ops.pad(upstream, [(1, 0), *[(0, 0)] * (len(values.shape) - 1)])
+            return gather(with_padding, text.article + 1)
+
+        return ops.segment_sum(tokens, text.article, ops.shape(text.slots)[0]), gradient
+
+    return total(values)
 
 
 def as_text(real: Tensor) -> Text:
@@ -52,7 +65,7 @@ def as_text(real: Tensor) -> Text:
         words=ops.arange(ops.size(flat), dtype="int32"),
         tokens=ops.pad(rows, [(1, 0)]),
         article=ops.pad(
-            ops.where(ops.take(flat, rows), rows // places, -1), [(1, 0)], "constant", -1
+            ops.where(gather(flat, rows), rows // places, -1), [(1, 0)], "constant", -1
         ),
         place=ops.pad(rows % places, [(1, 0)]),
         slots=ops.where(real, ops.reshape(slots, ops.shape(real)), 0),

@@ -1,18 +1,21 @@
 """Convolution along packed text."""
 
+from collections.abc import Callable
 from typing import Any
 
 from keras import ops
 
 from models.encoded import Tensor
 from models.layers.base import Layer
+from models.layers.rows import gather
 
 
 class WordConvolution(Layer):
     """A convolution of width 3, given each token's window rather than a padded sequence.
 
     `vectors` is `[rows, size]`, with zeros in row 0, and `windows` is `[tokens, 3]`, the rows
-    before, at and after each token. The result is `[tokens, filters]`, with no activation.
+    before, at and after each token. The result is `[tokens, filters]`, with no activation;
+    the caller must zero it for padding tokens.
 
     Set `rows_repeat` where the rows are distinct words: the kernel then multiplies each row once,
     and tokens only add up three products.
@@ -25,10 +28,31 @@ class WordConvolution(Layer):
         self.offset = self.bias("bias", filters)
 
     def call(self, vectors: Tensor, windows: Tensor) -> Tensor:
-        width, size, filters = self.kernel.shape
         if self.rows_repeat:
-            before = ops.take(vectors @ self.kernel[0], windows[:, 0], axis=0)
-            centre = ops.take(vectors @ self.kernel[1] + self.offset, windows[:, 1], axis=0)
-            return before + centre + ops.take(vectors @ self.kernel[2], windows[:, 2], axis=0)
-        joined = ops.reshape(ops.take(vectors, windows, axis=0), (-1, width * size))
-        return joined @ ops.reshape(self.kernel, (-1, filters)) + self.offset
+            before = gather(vectors @ self.kernel[0], windows[:, 0])
+            centre = gather(vectors @ self.kernel[1] + self.offset, windows[:, 1])
+            return before + centre + gather(vectors @ self.kernel[2], windows[:, 2])
+        kernel = ops.reshape(self.kernel, (-1, self.offset.shape[0]))
+        return _convolve(vectors, kernel, windows) + self.offset
+
+
+def _convolve(tokens: Tensor, kernel: Tensor, windows: Tensor) -> Tensor:
+    """Windows are symmetric, so the tokens' gradient is the same convolution, mirrored.
+
+    That picks rows, where the gradient of picking would add them up several times as slowly.
+    """
+
+    def joined(values: Tensor) -> Tensor:
+        return ops.reshape(gather(values, windows), (-1, 3 * values.shape[1]))
+
+    @ops.custom_gradient
+    def convolve(tokens: Tensor, kernel: Tensor) -> tuple[Tensor, Callable[..., Tensor]]:
+        inputs = joined(tokens)
+
+        def gradient(upstream: Tensor) -> tuple[Tensor, Tensor]:
+            mirrored = ops.transpose(ops.concatenate(ops.split(kernel, 3)[::-1], axis=1))
+            return joined(upstream) @ mirrored, ops.transpose(inputs) @ upstream
+
+        return inputs @ kernel, gradient
+
+    return convolve(tokens, kernel)

@@ -17,6 +17,7 @@ from models.layers.matches import Pairing, word_matches
 from models.layers.personal_encoder import PersonalEncoder
 from models.layers.plane_interactor import PlaneInteractor
 from models.layers.predictor import Predictor
+from models.layers.rows import gather
 from models.layers.selector import spread
 from models.ranker import Ranker, Scored
 from models.settings import TITLE_LENGTH, Sizes
@@ -88,7 +89,7 @@ class InteractionRanker(Ranker):
         readers, length = ops.shape(reader["real"])
         places = ops.arange(self.settings.selected, dtype="int32")
         clicks = ops.minimum(places, length - 1)
-        real = ops.take(reader["real"], clicks, axis=1) & (places < length)
+        real = gather(reader["real"], clicks, axis=1) & (places < length)
         gates = ops.cast(real, "float32")[:, None]
         return self.match(reader, candidates, ops.tile(clicks[None, None], (readers, 1, 1)), gates)
 
@@ -101,7 +102,7 @@ class InteractionRanker(Ranker):
         readers, count = ops.shape(candidates[SLOTS])[:2]
         length = ops.shape(reader["real"])[1]
         rows = clicks + ops.arange(readers, dtype="int32")[:, None, None] * length
-        slots = ops.take(ops.reshape(reader[SLOTS], (-1, TITLE_LENGTH)), rows, axis=0)
+        slots = gather(ops.reshape(reader[SLOTS], (-1, TITLE_LENGTH)), rows)
         slots *= ops.cast(ops.not_equal(gates, 0), "int32")[..., None]
         slots = ops.reshape(slots, (-1, self.settings.selected, TITLE_LENGTH))
         pairing = Pairing(
@@ -110,6 +111,7 @@ class InteractionRanker(Ranker):
             gates=ops.reshape(gates, (-1, self.settings.selected)),
             candidate_words=candidates[WORDS],
             candidate_slots=ops.reshape(candidates[SLOTS], (ops.shape(slots)[0], -1, TITLE_LENGTH)),
+            history_words=ops.max(slots) + 1 if reader["real"].shape[0] == 1 else None,
         )
         fine = ops.reshape(self.interactor(pairing), (readers, count, self.interactor.features))
         return Scored(

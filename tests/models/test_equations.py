@@ -5,6 +5,7 @@ import pytest
 import tensorflow as tf
 
 from components.training.articles import ArticleTable
+from components.training.padding import pad_batch
 from models.inference import encode_all, score_rows
 from models.layers.candi_self_attention import CandiSelfAttention
 from models.layers.selector import Selector
@@ -150,3 +151,16 @@ def test_the_user_vector_follows_the_candidate_through_each_aware_part(aware):
     reader = ranker.encode_reader({"vector": vectors[:, :6]}, tf.ones((1, 6), tf.bool), [0])
     first, second = ranker.user_vectors(reader, vectors[:, 6:])[0][0]
     assert (np.abs(first - second).max() > 1e-3) == bool(aware)
+
+
+@pytest.mark.parametrize(("name", "settings"), [("sfi", {"selected": 7}), ("caum", {})], ids=str)
+def test_xla_on_a_padded_batch_gives_the_same_scores_and_gradients(name, settings):
+    ranker = make_ranker(name, **settings)
+    features, history, candidates = problem(ranker, (0, 9))
+    batch = Batch(pack(features), history[:, :9], tf.zeros(2, tf.int32), candidates, tf.range(2))
+    weights = [weight.value for weight in ranker.trainable_weights]
+
+    def results(batch):
+        return values_and_gradients(lambda: ranker(batch).scores, weights)
+
+    assert_close(tf.function(results, jit_compile=True)(pad_batch(batch)), results(batch))

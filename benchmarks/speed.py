@@ -1,0 +1,172 @@
+"""Times every model's scoring, bulk prediction and training on generated logs of MIND's shape.
+
+Each model runs in a process of its own, for the sake of peak memory. A model is a name, or
+a name with settings, as in `sfi:selected=25`. Prints Markdown.
+"""
+
+import argparse
+import json
+import resource
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from benchmarks import workload
+from components.data_settings import BeamOptions
+from components.text_settings import TextSettings
+from components.train_settings import ModelSpec, TrainSettings
+from models.architectures import BUILT_IN
+from models.runtime import start_tensorflow
+
+PATHS = ("score", "bulk", "train", "plain")
+OTHER_SIZES = ("sfi:selected=10", "sfi:selected=25", "sfi:selected=50")
+# Every length of history once.
+CALLS_IN_A_ROUND = 51
+
+
+def prepare(folder: Path, flags: argparse.Namespace) -> None:
+    """Run the data steps, once for all models."""
+    start_tensorflow()
+    from components.example_gen import example_gen
+    from components.text_embedder import text_embedder
+    from components.transform import transform
+
+    workload.write_logs(folder / "logs", flags.impressions, catalog_for(flags))
+    train, transformed, text = (_new(folder / name) for name in ("train", "transformed", "text"))
+    example_gen(source=folder / "logs", beam=BeamOptions(), out=train)
+    transform(train=train, validation_share=0.1, beam=BeamOptions(), out=transformed)
+    text_embedder(transformed=transformed, settings=TextSettings(pretrained="none"), out=text)
+
+
+def measure(model: str, folder: Path, flags: argparse.Namespace) -> dict[str, float]:
+    start_tensorflow()
+    from benchmarks.plain_speed import plain_rates
+
+    name, *pairs = model.split(":")
+    settings = {key: yaml.safe_load(value) for key, value in (pair.split("=") for pair in pairs)}
+    figures = {}
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        own = Path(scratch)
+        if {"score", "bulk"} & set(flags.paths):
+            workload.export_model(own / "model", name, catalog_for(flags), False, **settings)
+        if "score" in flags.paths:
+            figures |= scoring(own / "model", flags)
+        if "bulk" in flags.paths:
+            figures |= bulk_prediction(own, folder / "train")
+        if "train" in flags.paths:
+            figures |= training(name, settings, folder, own)
+    figures["Peak GiB"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return figures | (plain_rates(model) if "plain" in flags.paths else {})
+
+
+def catalog_for(flags: argparse.Namespace) -> pd.DataFrame:
+    return workload.articles(flags.articles, flags.title_words)
+
+
+def scoring(export: Path, flags: argparse.Namespace) -> dict[str, float]:
+    """One impression a call, never the same one twice, after a round to warm up."""
+    from serving.session import Session
+
+    taken: list[float] = []
+    with Session(export) as session:
+        while sum(taken[CALLS_IN_A_ROUND:]) < flags.seconds:
+            readers = workload.readers(CALLS_IN_A_ROUND, catalog=flags.articles, seed=len(taken))
+            for reader in readers.to_dict("records"):
+                began = time.perf_counter()
+                session.call("serving_default", **{name: [v] for name, v in reader.items()})
+                taken.append(time.perf_counter() - began)
+    seconds = np.array(taken[CALLS_IN_A_ROUND:])
+    p50, p99 = 1000 * np.percentile(seconds, [50, 99])
+    return {"Candidates/s": workload.CANDIDATES / seconds.mean(), "p50 ms": p50, "p99 ms": p99}
+
+
+def bulk_prediction(export: Path, split: Path) -> dict[str, float]:
+    """The whole step: starting Beam, loading the export, scoring and writing `prediction.zip`."""
+    from components.bulk_inferrer import bulk_inferrer
+    from components.splits import Split
+
+    began = time.perf_counter()
+    bulk_inferrer(export=export, split=split, beam=BeamOptions(), out=_new(export / "scores"))
+    candidates = Split(split).summary.impressions * workload.CANDIDATES
+    return {"In bulk": candidates / (time.perf_counter() - began)}
+
+
+def training(name: str, settings: dict, folder: Path, scratch: Path) -> dict[str, float]:
+    """One epoch, as `metrics.json` reports it: with the input pipeline and the slow first step."""
+    from components.trainer import trainer
+
+    one_epoch = TrainSettings(epochs=1, batch_size=100, refit=True)
+    trainer(
+        **{part: folder / part for part in ("train", "transformed", "text")},
+        model=ModelSpec(
+            architecture=name, settings=workload.open_gate(name, settings), train=one_epoch
+        ),
+        seed=0,
+        tensorboard=scratch / "tensorboard",
+        out=_new(scratch / "trained"),
+    )
+    rate = json.loads((scratch / "trained" / "training.json").read_text())["clicks_per_second"]
+    return {"Clicks/s": rate} if rate else {}
+
+
+def draw(table: pd.DataFrame, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure((9, 1.2 + 0.28 * len(table)), layout="constrained")
+    panels = {"Candidates/s": "Candidates scored a second", "Clicks/s": "Clicks trained a second"}
+    for axes, (column, label) in zip(figure.subplots(1, 2, sharey=True), panels.items()):  # noqa: B905
+        rates = table.reindex(columns=[column, f"Plain {column.lower()}"])[::-1]
+        axes.bar_label(axes.barh(rates.index, rates[column], color="#1f5f8b"), fmt=" {:,.0f}")
+        axes.plot(rates.iloc[:, 1], rates.index, "D", color="#d1622b", label="Plain equations")
+        axes.set(xscale="log", xlabel=label, xlim=(rates.min().min() / 2, rates.max().max() * 4))
+        axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    figure.savefig(path, dpi=90)
+
+
+def as_markdown(table: pd.DataFrame) -> str:
+    def cell(value: float) -> str:
+        return "" if np.isnan(value) else f"{value:,.{int(value < 100)}f}"
+
+    rows = [["Model", *table], ["---", *["--:"] * table.shape[1]]]
+    rows += [[f"`{model}`", *map(cell, figures)] for model, figures in table.iterrows()]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _new(folder: Path) -> Path:
+    folder.mkdir()
+    return folder
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.speed", description=__doc__)
+    flag = parser.add_argument
+    flag("models", nargs="*", default=[*BUILT_IN, *OTHER_SIZES], help="default: all")
+    flag("--paths", nargs="+", choices=PATHS, default=PATHS, help="default: all")
+    flag("--articles", type=int, default=workload.CATALOG, help="default: %(default)s")
+    flag("--title-words", type=float, default=workload.TITLE_WORDS, help="default: %(default)s")
+    flag("--impressions", type=int, default=5000, help="to train on and to score in bulk")
+    flag("--seconds", type=float, default=4, help="of single calls (default: %(default)s)")
+    flag("--plot", type=Path, help="a picture to write")
+    flags = parser.parse_args()
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
+    ):
+        if {"bulk", "train"} & set(flags.paths):
+            pool.submit(prepare, Path(scratch), flags).result()
+        rows = [pool.submit(measure, name, Path(scratch), flags).result() for name in flags.models]
+    table = pd.DataFrame(rows, flags.models)
+    print(as_markdown(table))
+    if flags.plot:
+        draw(table, flags.plot)
+
+
+if __name__ == "__main__":
+    main()

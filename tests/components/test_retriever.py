@@ -1,0 +1,31 @@
+import json
+
+import numpy as np
+
+from components.data_settings import BeamOptions, DemoSettings
+from components.demo import generate
+from components.example_gen import example_gen
+from components.retriever import load_retriever, retriever
+from components.text_embedder import text_embedder
+from components.text_settings import TextSettings
+from components.trained import load_vocabulary
+from components.transform import transform
+
+
+def test_training_raises_recall_and_the_best_epoch_is_what_loads(tmp_path):
+    generate(tmp_path / "logs", DemoSettings(impressions=1500, articles=400))
+    inputs = {name: tmp_path / name for name in ("train", "transformed", "text")}
+    train, transformed, text = inputs.values()
+    for folder in (*inputs.values(), tmp_path / "out"):
+        folder.mkdir()
+    example_gen(source=tmp_path / "logs" / "train", beam=BeamOptions(), out=train)
+    transform(train=train, validation_share=0.2, beam=BeamOptions(), out=transformed)
+    text_embedder(transformed=transformed, settings=TextSettings(pretrained="none"), out=text)
+
+    retriever(**inputs, seed=0, out=tmp_path / "out")
+
+    summary = json.loads((tmp_path / "out" / "training.json").read_text())
+    start, *trained = summary["validation_recall_by_epoch"]
+    assert max(trained) > start > 0.2  # a tenth of the articles would give 0.1 by chance
+    towers = load_retriever(tmp_path / "out", load_vocabulary(**inputs))
+    assert np.abs(towers.article_kernel.numpy()).max() > 0
