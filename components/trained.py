@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import keras
@@ -29,24 +30,27 @@ def save_words(
     np.savez(out / "vectors.npz", vectors=vectors)
 
 
+def load_words(text: Path) -> Vocabulary:
+    """The part of the vocabulary that TextEmbedder makes."""
+    listed = json.loads((text / "words.json").read_text())
+    with np.load(text / "vectors.npz") as stored:
+        vectors = stored["vectors"]
+    sentences = StoredEncoder(text / listed["encoder"]) if listed["encoder"] else None
+    return Vocabulary(listed["words"], vectors, listed["pretrained"], sentences=sentences)
+
+
 def load_vocabulary(
     train: Path, transformed: Path, text: Path, with_validation: bool = True
 ) -> Vocabulary:
     """`with_validation` says whether the articles' click counts include the validation split's."""
     fitted = Fitted(transformed)
-    listed = json.loads((text / "words.json").read_text())
-    with np.load(text / "vectors.npz") as stored:
-        vectors = stored["vectors"]
-    return Vocabulary(
-        words=listed["words"],
-        word_vectors=vectors,
-        pretrained=listed["pretrained"],
+    return replace(
+        load_words(text),
         categories=fitted.categories,
         subcategories=fitted.subcategories,
         users=fitted.users,
         clicks=fitted.clicks(with_validation),
         entities=Split(train).entities(),
-        sentences=StoredEncoder(text / listed["encoder"]) if listed["encoder"] else None,
     )
 
 

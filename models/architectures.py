@@ -8,7 +8,6 @@ from pydantic import Field
 from models.settings import HISTORY_LENGTH, RankerSettings
 
 Selected = Annotated[int, Field(ge=1, le=HISTORY_LENGTH)]
-Threshold = Annotated[float, Field(ge=-1, le=1)]
 
 
 class InteractionSettings(RankerSettings):
@@ -24,7 +23,7 @@ class FimSettings(InteractionSettings):
 
 
 class SfiSettings(InteractionSettings):
-    threshold: Threshold = 0.2
+    threshold: Annotated[float, Field(ge=-1, le=1)] = 0.2
     gate: bool = True
     projection: bool = True
     two_stage: bool = False
@@ -44,7 +43,7 @@ class SimilaritySettings(RankerSettings):
 
 class FusionSettings(SimilaritySettings):
     selected: Selected = 5
-    threshold: Threshold = 0.2
+    threshold: Annotated[float, Field(ge=0, le=1)] = 0.2
 
 
 class Architecture(NamedTuple):

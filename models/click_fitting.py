@@ -18,14 +18,14 @@ def fit_clicks(
     importance: np.ndarray,
     prior: np.ndarray,
     stiffness: np.ndarray,
-    least: float | None = None,
+    least: np.ndarray,
 ) -> np.ndarray:
     """The weights that best explain the clicks, by a softmax over each impression.
 
     `scores_of(weights)` is affine, with a score for each candidate, and `transposed` carries a
     gradient back through it. Each impression counts by its `importance`, however many clicks it
     has. Leaving `prior` costs `stiffness * distance**2 / 2`, whatever the amount of data, so few
-    clicks move the weights little and many move them freely.
+    clicks move the weights little and many move them freely. No weight goes below `least`.
     """
     starts = np.cumsum(counts) - counts
     shares = labels / np.repeat(np.add.reduceat(labels.astype(float), starts), counts)
@@ -41,7 +41,7 @@ def fit_clicks(
             pull + transposed(weight * (np.exp(log_chances) - shares)),
         )
 
-    bounds = None if least is None else [(least, None)] * len(prior)
+    bounds = scipy.optimize.Bounds(least, np.inf)
     return scipy.optimize.minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds).x
 
 

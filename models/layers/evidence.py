@@ -21,6 +21,9 @@ RARITIES = np.array([2, 3, 4, 5, 6], np.float32)
 SIGNALS = 7 + 2 * len(RARITIES)
 # Makes the mean cosine, which is the first signal, into a logit of about the right size.
 SIMILARITY_BLEND = 8 * np.eye(SIGNALS, dtype=np.float32)[0]
+# More alike is never worse, which keeps a blend sound for words rarer than any it was fitted on.
+# Only the second signal, that the candidate has been read already, may count against it.
+LEAST_BLEND = np.where(np.arange(SIGNALS) == 1, -np.inf, 0)
 
 
 class Evidence(Layer):
@@ -77,12 +80,12 @@ class Evidence(Layer):
         already_read = ops.relu(ops.max(gist, axis=-1) - 0.95)
         signals = [
             ops.sum(gist, axis=-1) / clicks,
+            already_read,
             soft_maximum(ops.exp(SHARPNESS * gist) * real),
             ops.sum(taste, axis=-1) / (clicks + NEUTRAL_CLICKS),
             soft_maximum(pulls),
             share("category"),
             share("subcategory"),
-            already_read,
         ]
         shared = _shared_words(reader["sorted_words"], candidates, clicks)
         weights = pulls / ops.sum(pulls, axis=-1, keepdims=True)

@@ -10,9 +10,8 @@ from models.layers.base import Layer
 from models.layers.candi_attention import CandiAttention
 from models.layers.candi_cnn import CandiCnn
 from models.layers.candi_self_attention import CandiSelfAttention
-from models.layers.cube_interactor import CubeInteractor
 from models.layers.dilated_encoder import DilatedEncoder
-from models.layers.matches import Pairing
+from models.layers.matches import Pairing, word_matches
 from models.layers.selector import Selector
 from models.packing import Text
 from models.settings import TITLE_LENGTH
@@ -23,8 +22,9 @@ WORD_SIZE, SIZE, HEADS, HIDDEN = 64, 128, 4, (64, 32)
 class Refinement(Layer):
     """A narrow SFI and a narrow CAUM over one title encoder. Its score starts as exactly zero.
 
-    The selector starts as the cosine of the gists, so it picks well from the first step. CAUM's
-    article vector is made from the title's encoding and all the article's fields.
+    The selector starts as the cosine of the gists, so it picks well from the first step. SFI's
+    cube of word matches is pooled by each word's best match, at a fraction of a 3D-CNN's cost.
+    CAUM's article vector is made from the title's encoding and all the article's fields.
     """
 
     def __init__(
@@ -40,7 +40,6 @@ class Refinement(Layer):
         super().__init__(**kwargs)
         self.encoder = DilatedEncoder(word_size, WORD_SIZE)
         self.selector = Selector(gist_size, selected, threshold, dtype="float32")
-        self.interactor = CubeInteractor(selected, self.encoder.levels)
         self.dropout = keras.layers.Dropout(dropout)
         # The fields come as a few unit vectors, whose numbers are far smaller than the encoder's.
         wide = keras.initializers.RandomNormal(stddev=0.25)
@@ -49,7 +48,7 @@ class Refinement(Layer):
         self.self_attention = CandiSelfAttention(SIZE, HEADS, dtype="float32")
         self.cnn = CandiCnn(SIZE)
         self.pooling = CandiAttention(SIZE, HIDDEN)
-        features = self.interactor.features + 2 * SIZE
+        features = 2 * self.encoder.levels * selected + 2 * SIZE
         self.output_kernel = self.matrix("output_kernel", features, initializer="zeros")
 
     def encode(
@@ -91,4 +90,9 @@ class Refinement(Layer):
             candidate_words=candidates[WORDS],
             candidate_slots=ops.reshape(candidates[SLOTS], (-1, 1, TITLE_LENGTH)),
         )
-        return ops.reshape(self.interactor(pairing), (readers, count, self.interactor.features))
+        # Each candidate word's best match in each click: [pairs, levels, selected, 1, words]
+        best = ops.max(word_matches(pairing), axis=3)
+        pooled = [ops.sum(best, axis=-1) / TITLE_LENGTH, ops.max(best, axis=-1) / 2]
+        return ops.reshape(
+            ops.stack(pooled, -1), (readers, count, 2 * self.encoder.levels * selected)
+        )

@@ -11,7 +11,7 @@ from models.click_fitting import fit_clicks, taste_directions
 from models.encoded import Encoded, Tensor, take
 from models.impressions import Impressions
 from models.inference import in_parts
-from models.layers.evidence import SIGNALS, SIMILARITY_BLEND, TASTE_SIZE, Evidence
+from models.layers.evidence import LEAST_BLEND, SIGNALS, SIMILARITY_BLEND, TASTE_SIZE, Evidence
 from models.layers.gist import unit, word_ids
 from models.layers.refinement import Refinement
 from models.packing import pack
@@ -87,7 +87,7 @@ class Fusion(Similarity):
         self._fit_blend(course.sample)
         course.descend(self.refinement.trainable_variables + self.words.trainable_variables)
         if course.held_out is not None:
-            self._fit_trust(course.held_out, course.score_held_out())
+            self.fit_trust(course.held_out, course.score_held_out())
             course.note("trust", [round(float(each), 3) for each in self.trust.numpy()])
 
     def _for_evidence(self, articles: dict[str, Any], fields: Tensor) -> Encoded:
@@ -111,7 +111,7 @@ class Fusion(Similarity):
             self.evidence.taste_kernel.assign(directions[:, :TASTE_SIZE] * stretch)
 
     def _fit_blend(self, sample: Impressions) -> None:
-        signals, gists = self._signals(sample)
+        signals, gists = self.signals(sample)
         shown, rows = np.unique(sample.candidates.values, return_inverse=True)
         gists = gists[shown].astype(float)
         # On one scale, so that one stiffness suits them all. The floor is for a signal so rare
@@ -127,13 +127,14 @@ class Fusion(Similarity):
             importance=0.5 ** (HALVINGS * np.arange(count)[::-1] / count),
             prior=np.append(SIMILARITY_BLEND * spread, np.zeros(self.gist.size)),
             stiffness=np.repeat([BLEND_STIFFNESS, APPEAL_STIFFNESS], [SIGNALS, self.gist.size]),
+            least=np.append(LEAST_BLEND, np.full(self.gist.size, -np.inf)),
         )
         self.evidence.blend.assign(weights[:SIGNALS] / spread)
         self.evidence.appeal.assign(weights[SIGNALS:])
 
-    def _fit_trust(self, held_out: Impressions, scores: np.ndarray) -> None:
+    def fit_trust(self, held_out: Impressions, scores: np.ndarray) -> None:
         """`scores` are the whole model's, with full trust."""
-        signals, gists = self._signals(held_out)
+        signals, gists = self.signals(held_out)
         similarity, gain = map(
             np.asarray, self.evidence(signals, gists[held_out.candidates.values])
         )
@@ -146,11 +147,11 @@ class Fusion(Similarity):
             importance=np.ones(len(held_out.counts)),
             prior=np.array([1.0, 0.0]),
             stiffness=np.full(2, TRUST_STIFFNESS),
-            least=0,
+            least=np.zeros(2),
         )
         self.trust.assign(trust)
 
-    def _signals(self, impressions: Impressions) -> tuple[np.ndarray, np.ndarray]:
+    def signals(self, impressions: Impressions) -> tuple[np.ndarray, np.ndarray]:
         """The signals of each candidate, and the gist of each article."""
         parts = map(pack, in_parts(impressions.articles))
         encoded = [self._for_evidence(part, self.fields(part)) for part in parts]
