@@ -36,7 +36,7 @@ from tests.serving.contract import Contract
 
 TOPICS = 3
 SEEN, UNSEEN = range(1, 91), range(91, 121)
-SLOW_LEARNERS = {"dkn", "sfi-lstm-knrm", "sfi-mha-mhai"}
+EPOCHS = {"dkn": 4, "sfi-lstm-knrm": 4, "sfi-mha-mhai": 3}  # the others need one
 
 
 @cache
@@ -115,9 +115,8 @@ def test_it_learns_to_rank_articles_that_it_has_not_seen(case):
 
     # Some models favour a similar title before any training, so the loss must fall as well.
     before, _ = loss_and_accuracy()
-    ranker.learn(ShortCourse(ranker, epochs=4 if case in SLOW_LEARNERS else 1))
+    ranker.learn(ShortCourse(ranker, EPOCHS.get(case, 1)))
     after, accuracy = loss_and_accuracy()
-    print(case, before, after, accuracy)
     assert after < (1 if case == "similarity" else 0.7) * before  # it sees no labels
     assert accuracy > 0.9
 
