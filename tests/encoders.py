@@ -18,13 +18,14 @@ def write_word_piece_encoder(folder, pieces):
     return folder
 
 
-def write_sentence_piece_encoder(folder, texts, pieces=200):
+def write_sentence_piece_encoder(folder, texts, pieces=200, model_type="unigram"):
     """Like the multilingual MiniLM, with pieces learned from `texts`."""
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(texts),
         model_writer=model,
         vocab_size=pieces,
+        model_type=model_type,
         hard_vocab_limit=False,
         character_coverage=1,
         num_threads=1,
