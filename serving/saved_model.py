@@ -10,6 +10,7 @@ import tensorflow_text  # noqa: F401 - registers the ops that exports tokenize w
 
 from models.errors import InputError
 from serving.catalog import Stocked, stock
+from serving.session import plainly_named
 from serving.warmup import write_warmup_requests
 
 # Of the catalog's variables and the `encode` function, which is all that `stock` relies on.
@@ -20,7 +21,8 @@ class Export:
     """Needs none of the code that trained the model."""
 
     def __init__(self, path: Path) -> None:
-        self._root = tf.saved_model.load(str(path))
+        with plainly_named(path) as link:
+            self._root = tf.saved_model.load(link)
         if int(self._root.format_version) > FORMAT_VERSION:
             raise InputError(f"{path} was written by a later Newsstand. Upgrade to open it.")
         self._graph = (path / "saved_model.pb").read_bytes()

@@ -1,7 +1,9 @@
 """A SavedModel, loaded and run as TF Serving does it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 
 import numpy as np
@@ -27,6 +29,15 @@ def warmup_requests(folder: Path) -> list[PredictRequest]:
     return [PredictionLog.FromString(record).predict_log.request for record in records]
 
 
+@contextmanager
+def plainly_named(folder: Path) -> Iterator[str]:
+    """A link to load `folder` by. TensorFlow takes a checkpoint's path for a glob pattern."""
+    with TemporaryDirectory() as temporary:
+        link = Path(temporary) / "model"
+        link.symlink_to(folder.absolute())
+        yield str(link)
+
+
 class Session:
     """Runs the signatures of a SavedModel, from any number of threads.
 
@@ -40,7 +51,8 @@ class Session:
     def __init__(self, folder: Path, config: tf.compat.v1.ConfigProto | None = None) -> None:
         self.folder = folder
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
-        meta_graph = SavedModelLoader(str(folder)).load(self._session, [tf.saved_model.SERVING])
+        with plainly_named(folder) as link:
+            meta_graph = SavedModelLoader(link).load(self._session, [tf.saved_model.SERVING])
         # Copies, since a part of a proto keeps the whole graph's proto alive.
         self.signatures: dict[str, SignatureDef] = {
             name: SignatureDef.FromString(signature.SerializeToString())
