@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 import pkgutil
 import shutil
 import time
@@ -106,6 +107,7 @@ class Store:
         seconds = time.time() - started
         made = {"label": step.label, "fingerprint": place.name, "started": started}
         write_json(out / MANIFEST, made | {"seconds": seconds} | self._recipe(step))
+        _flush(out)
         out.rename(place)
         report("resumed" if resumed else "done", f"{step.label} ({seconds:.1f} s)")
         gc.collect()  # TensorFlow's graphs are cyclic, and hold a model's memory until this.
@@ -125,6 +127,14 @@ class Store:
 
     def _exists(self, name: str) -> bool:
         return (self.folder / name).exists() or (self.folder / f"{name}{UNFINISHED}").exists()
+
+
+def _flush(folder: Path) -> None:
+    """Else a power cut could leave a finished artifact's name over files that are empty."""
+    for path in folder.rglob("*"):
+        if path.is_file():
+            with path.open("rb") as file:
+                os.fsync(file.fileno())
 
 
 def report(outcome: str, text: str) -> None:

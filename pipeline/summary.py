@@ -1,24 +1,25 @@
 """What a run prints last: the metrics, and what to run next."""
 
-import json
 import shlex
+import shutil
+import sys
 from pathlib import Path
 from typing import Any
 
 from rich.table import Column, Table
 
-from components.evaluation.files import split_label
+from components.evaluation.files import PREDICTION_FILE, read_json, split_label
 from components.metrics import METRICS
 from components.progress import console
 from components.release.shelf import Shelf
 from pipeline.config import Config
 
-HEADINGS = ("AUC", "MRR", "nDCG@5", "nDCG@10")
+HEADINGS = ("AUC", "95% interval", "MRR", "nDCG@5", "nDCG@10", "Scored/s")
 
 
 def show_summary(config: Config) -> None:
     root = config.settings.root
-    metrics = json.loads((root / "results" / "metrics.json").read_text())
+    metrics = read_json(root / "results" / "metrics.json")
     for split in ("dev", "test"):
         rows = {name: results[split] for name, results in metrics.items() if split in results}
         rows = {name: row for name, row in rows.items() if row.get("auc") is not None}
@@ -34,29 +35,40 @@ def show_summary(config: Config) -> None:
 
 
 def _table(rows: dict[str, dict[str, Any]]) -> Table:
-    figures = (Column(heading, justify="right") for heading in (*HEADINGS, "AUC's 95% interval"))
+    figures = (Column(heading, justify="right", no_wrap=True) for heading in HEADINGS)
     table = Table(Column("Model", overflow="fold"), *figures, box=None, pad_edge=False)
-    for name, row in rows.items():
-        cells = [f"{row[metric]:.4f}" for metric in METRICS]
+    for name, row in sorted(rows.items(), key=lambda item: -item[1]["auc"]):
+        auc, *others = (f"{row[metric]:.4f}" for metric in METRICS)
         if spread := row.get("spread"):
-            cells[0] += f" ± {spread['auc']:.4f}"
-        interval = " to ".join(f"{end:.3f}" for end in row.get("auc_interval") or ())
-        table.add_row(name, *cells, interval)
+            auc += f" ± {spread['auc']:.3f}"
+        interval = "-".join(f"{end:.3f}" for end in row["auc_interval"] if end is not None)
+        table.add_row(name, auc, interval, *others, f"{row['impressions_per_second']:,.0f}")
     return table
 
 
 def _next_steps(config: Config, root: Path) -> list[tuple[str, str]]:
+    python, board = _program(Path(sys.executable).name), _program("tensorboard")
     steps = [
         ("Read", str(root / "results" / "report.html")),
-        ("Curves", f"tensorboard --logdir {shlex.quote(str(root / 'tensorboard'))}"),
+        ("Curves", f"{board} --logdir {shlex.quote(str(root / 'tensorboard'))}"),
     ]
+    if config.settings.data.test:
+        steps.append(("Submit", str(root / "results" / "MODEL" / "test" / PREDICTION_FILE)))
     served = Shelf(root).served() if config.settings.publish else {}
     if name := next((name for name in config.models if name in served), None):
-        folder = shlex.quote(str(served[name].folder.parent))
+        folder = shlex.quote(str(root / "serving" / name))
         steps += [
-            ("Serve", f"python -m serving.server --model_name={name} --model_base_path={folder}"),
-            ("Ask", f"python -m serving.client recommend --model {name}"),
+            ("Serve", f"{python} -m serving.server --model_name={name} --model_base_path={folder}"),
+            ("Ask", f"{python} -m serving.client recommend --model {name}"),
         ]
     if config.is_demo:
-        steps.append(("Train", "python -m pipeline.run --set data.train=DIR --set data.dev=DIR"))
+        steps.append(("Train", f"{python} -m pipeline.run --set data.train=DIR --set data.dev=DIR"))
     return steps
+
+
+def _program(name: str) -> str:
+    """How to type a program of this environment, which `make run` uses without activating it."""
+    path = Path(sys.executable).with_name(name)
+    if shutil.which(name) == str(path):
+        return name
+    return shlex.quote(str(path).removeprefix(f"{Path.cwd()}/"))

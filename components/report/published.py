@@ -10,7 +10,7 @@ from components.train_settings import ModelSpec
 
 @cache
 def published() -> pd.DataFrame:
-    """A row a method and table. `settings` says how it differs from our `architecture`'s default."""
+    """A row a method and table. `settings` is how it differs from its architecture's default."""
     table = pd.read_csv(Path(__file__).with_name("published.csv"))
     return table.fillna({"architecture": "", "settings": ""})
 

@@ -2,7 +2,9 @@
 
 import json
 import re
+import shlex
 import shutil
+import sys
 import zipfile
 
 import numpy as np
@@ -53,6 +55,9 @@ def test_a_run_leaves_its_results_and_prints_only_its_own_lines(finished_run):
     assert metrics["sfi"]["train"]["clicks_per_second"] > 0
     assert re.search(rf"sfi +{metrics['sfi']['dev']['auc']:.4f}", output.stdout)
     assert output.stderr == ""
+    python, *serve = shlex.split(re.search("^Serve +(.*)", output.stdout, re.MULTILINE)[1])
+    assert shutil.which(python) == sys.executable
+    assert serve[-1] == f"--model_base_path={root.name}/serving/sfi"
     assert (root / "results/report.html").exists()
     assert (root / "results/sfi/test/prediction.zip").exists()
     assert list(root.glob("serving/*/*")) == [root / "serving/sfi/1"]

@@ -40,7 +40,9 @@ def batches_of(logs, tmp_path_factory):
         "labels": ["".join(map(str, clicked.astype(int))) for clicked in logs["clicked"]],
     }
     impressions = pd.DataFrame(columns)
-    nothing_to_learn = ~(impressions["labels"].str.contains("0") & impressions["labels"].str.contains("1"))
+    nothing_to_learn = ~(
+        impressions["labels"].str.contains("0") & impressions["labels"].str.contains("1")
+    )
     write_shard(split.shard(0), impressions[nothing_to_learn])
     write_shard(split.shard(1), impressions[~nothing_to_learn][:100])
     write_shard(split.shard(2), impressions[~nothing_to_learn][100:])
@@ -49,7 +51,9 @@ def batches_of(logs, tmp_path_factory):
     articles = pd.DataFrame(dict.fromkeys(ARTICLE_COLUMNS, names))
     vocabulary = Vocabulary(names, np.zeros((310, 2)), categories=names, users=names)
     table = ArticleTable(articles, vocabulary, ("title", "category", "user"))
-    return lambda seed=0, **keys: Batches([split], table, TrainSettings(batch_size=20, **keys), seed)
+    return lambda seed=0, **keys: Batches(
+        [split], table, TrainSettings(batch_size=20, **keys), seed
+    )
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +70,9 @@ def clicks_of(examples):
         for reader, rows in zip(batch.readers[real > 0], batch.candidates[real > 0], strict=True):
             history = batch.history[reader]
             click, *negatives = names[rows].tolist()
-            clicks.append((batch.users[reader], names[history[history >= 0]].tolist(), click, negatives))
+            clicks.append(
+                (batch.users[reader], names[history[history >= 0]].tolist(), click, negatives)
+            )
     return clicks
 
 
