@@ -1,8 +1,8 @@
 """The peak memory and export sizes of a whole run on generated logs of MIND's shape.
 
-Every step runs on all the data, in one process, but two long loops over batches are cut short:
-training stops after `--steps`, and bulk prediction scores one batch of readers in `--one-in` and
-gives the others zeros. So the run's times and metrics mean nothing.
+Every step runs on all the data, in one process, but the long loops are cut short: the retriever
+has one epoch, a ranker `--steps` steps, and bulk prediction scores one batch of readers in
+`--one-in` and gives the others zeros. So the run's times and metrics mean nothing.
 """
 
 import argparse
@@ -57,15 +57,26 @@ def _cut_short(steps: int, one_in: int) -> Iterator[None]:
 
     epoch, score, calls = Batches.epoch, Export.score, itertools.count()
 
-    def first_steps(*arguments: Any, **keywords: Any) -> Iterator[Any]:
-        return itertools.islice(epoch(*arguments, **keywords), steps)
+    class FirstSteps:
+        def __init__(self, whole: Any) -> None:
+            self.whole, self.element_spec = whole, whole.element_spec
+
+        def __iter__(self) -> Iterator[Any]:
+            return itertools.islice(self.whole, steps)
+
+    def first_steps(*arguments: Any, **keywords: Any) -> FirstSteps:
+        return FirstSteps(epoch(*arguments, **keywords))
 
     def some_scores(export: Export, *columns: Sequence[str]) -> list[np.ndarray]:
         if next(calls) % one_in == 0:
             return score(export, *columns)
         return [np.zeros(len(ids.split()), np.float32) for ids in columns[-1]]
 
-    with patch.object(Batches, "epoch", first_steps), patch.object(Export, "score", some_scores):
+    with (
+        patch("components.retriever.EPOCHS", 1),
+        patch.object(Batches, "epoch", first_steps),
+        patch.object(Export, "score", some_scores),
+    ):
         yield
 
 
