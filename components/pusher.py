@@ -27,6 +27,7 @@ def pusher(
     serving: ServingSettings,
     settings: PushSettings,
     root: Path,
+    refit: bool = False,
 ) -> None:
     """`export` has passed the InfraValidator. A model that is held back changes nothing served.
 
@@ -34,7 +35,7 @@ def pusher(
     `Shelf.catch_up`, which the caller runs once it has pushed all that it has.
     """
     shelf = Shelf(root)
-    weights = Weights(training=trained.name, export=export.name, demo=demo)
+    weights = Weights(training=trained.name, export=export.name, demo=demo, refit=refit)
     articles = catalog_of([Split(split) for split in splits], serving.current_hours)
     logs = Catalog.from_logs(articles, serving.current_hours, demo, int(time.time()))
     with shelf.locked():
@@ -81,6 +82,8 @@ def _objection(
         return f"these weights were rolled back. {FORCE}"
     if weights.training == old.training or (old.demo and not weights.demo):
         return None
+    if weights.refit:
+        return f"it was refitted on the validation impressions, so it cannot be compared. {FORCE}"
     if validation.summary.impressions == 0:
         return f"there are no validation impressions to compare it on. {FORCE}"
     start_tensorflow()  # Only now, so that a run which changes nothing never imports it.
@@ -95,6 +98,8 @@ def _objection(
     if new_auc >= old_auc - tolerance:
         console.print(f"The new {served.folder.parent.name}'s {comparison}.")
         return None
+    if old.refit:
+        comparison += ", which that version, being refitted, may have learned from"
     return f"its {comparison}, and push.tolerance is {tolerance}. {FORCE}"
 
 

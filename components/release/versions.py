@@ -27,6 +27,7 @@ class Weights(BaseModel, frozen=True):
     training: str  # the Trainer's fingerprint
     export: str  # the Exporter's
     demo: bool
+    refit: bool = False  # learned from its validation impressions too
     since: float = Field(default_factory=time.time)
 
 

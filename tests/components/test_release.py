@@ -57,7 +57,7 @@ class Root:
             lambda model, *_: float((model / "weights").read_text()),
         )
 
-    def train(self, auc, model="a", logs=LOGS, published=None, demo=False, **settings):
+    def train(self, auc, model="a", logs=LOGS, published=None, demo=False, refit=False, **settings):
         table = dated(**dict.fromkeys(logs) | (published or {}))
         table["last_shown"] = dated(**logs)["published"]
         self.patch("components.catalog.merge_articles", lambda _: table)
@@ -76,6 +76,7 @@ class Root:
             serving=ServingSettings(current_hours=48),
             settings=PushSettings(**settings),
             root=self.folder,
+            refit=refit,
         )
         self.shelf.catch_up(self.shelf.catalog())
         shutil.rmtree(export)
@@ -111,6 +112,15 @@ def test_a_worse_model_is_held_back_with_its_reason_until_forced(root, capsys):
     assert root.shelf.held_back("a") is None
     root.train(0.5, force=True)
     assert (root.numbers(), root.read("weights")) == ([1, 2, 3], 0.5)
+
+
+def test_a_refitted_model_does_not_win_on_what_it_learned(root):
+    root.train(0.9, refit=True)
+    assert "cannot be compared" in root.shelf.held_back("a")["why"]
+    root.train(0.9, refit=True, force=True)
+    root.train(0.7)
+    assert root.read("weights") == 0.9
+    assert "being refitted, may have learned" in root.shelf.held_back("a")["why"]
 
 
 def test_a_refresh_publishes_only_a_change_and_outlives_later_training(root):
