@@ -122,11 +122,14 @@ def draw(table: pd.DataFrame, path: Path) -> None:
     panels = {"Candidates/s": "Candidates scored a second", "Clicks/s": "Clicks trained a second"}
     for axes, (column, label) in zip(figure.subplots(1, 2, sharey=True), panels.items()):  # noqa: B905
         rates = table.reindex(columns=[column, f"Plain {column.lower()}"])[::-1]
-        axes.bar_label(axes.barh(rates.index, rates[column], color="#1f5f8b"), fmt=" {:,.0f}")
+        axes.plot(rates[column], rates.index, "o", color="#1f5f8b", label="Newsstand")
         axes.plot(rates.iloc[:, 1], rates.index, "D", color="#d1622b", label="Plain equations")
-        axes.set(xscale="log", xlabel=label, xlim=(rates.min().min() / 2, rates.max().max() * 4))
+        axes.set(xscale="log", xlabel=label)
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.xaxis.set_minor_formatter("")
+        axes.grid(color="#e3e0d8")
         axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
+    figure.legend(handles=axes.lines, loc="outside upper center", ncols=2, frameon=False)
     figure.savefig(path, dpi=90)
 
 

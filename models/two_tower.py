@@ -27,7 +27,9 @@ class TwoTower(Layer):
 
     def __init__(self, words: int, categories: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.word_table = self.add_weight((words, SIZE), "zeros", trainable=False, name="words")
+        self.word_table = self.add_weight(
+            (words, SIZE), "zeros", "float16", trainable=False, autocast=False
+        )
         small = keras.initializers.RandomNormal(stddev=0.3 * SIZE**-0.5)
         self.category_table = self.matrix("categories", categories, SIZE, initializer=small)
         self.article_kernel = self.matrix("article_kernel", SIZE, SIZE, initializer="zeros")
@@ -46,7 +48,8 @@ class TwoTower(Layer):
 
     def titles(self, word_ids: Tensor) -> Tensor:
         """`[articles, size]`. Nothing in it is trained, so it is computed once."""
-        return ops.normalize(ops.sum(ops.take(self.word_table, word_ids, axis=0), axis=1))
+        words = ops.cast(ops.take(self.word_table, word_ids, axis=0), "float32")
+        return ops.normalize(ops.sum(words, axis=1))
 
     def articles(self, titles: Tensor, categories: Tensor) -> Tensor:
         known = ops.cast(categories > 0, titles.dtype)[:, None]

@@ -14,7 +14,7 @@ from models.encoded import WORDS, Encoded, Tensor
 from models.inference import ARTICLES_AT_ONCE, join, select
 from models.settings import ARTICLE_COLUMNS
 
-# The retriever's vector for an article, beside what the ranker encodes.
+# The retriever's vector for an article, in float16, beside what the ranker encodes.
 RETRIEVAL = "retrieval"
 
 
@@ -33,7 +33,7 @@ class Catalog(tf.Module):
         listing = _listing({name: [] for name in (*ARTICLE_COLUMNS, "current")}, [], ())
         self.listing = {name: _resizable(values) for name, values in listing.items()}
         if RETRIEVAL in placeholder:
-            self.pool_vectors = _resizable(placeholder[RETRIEVAL][:0])
+            self.pool_vectors = _resizable(tf.cast(placeholder[RETRIEVAL][:0], tf.float32))
 
     def read(self) -> tuple[Encoded, dict[str, Tensor]]:
         """Views of the variables. Gathering from a variable itself makes later reads copy it."""
@@ -89,7 +89,8 @@ def stock(
     for name, values in listing.items():
         catalog.listing[name].assign(values)
     if RETRIEVAL in catalog.encoded:
-        catalog.pool_vectors.assign(tf.gather(catalog.encoded[RETRIEVAL].value(), listing["pool"]))
+        pool = tf.gather(catalog.encoded[RETRIEVAL].value(), listing["pool"])
+        catalog.pool_vectors.assign(tf.cast(pool, tf.float32))
 
     return Stocked(
         encoded=len(added),

@@ -47,7 +47,9 @@ def export(
         encoded = inference.encode(ranker, features)
         if retriever:
             titles = retriever.titles(features["title"])
-            encoded[RETRIEVAL] = retriever.articles(titles, features["category"])
+            encoded[RETRIEVAL] = tf.cast(
+                retriever.articles(titles, features["category"]), tf.float16
+            )
         return encoded
 
     @tf.function(input_signature=[dict.fromkeys(ARTICLE_COLUMNS, text)], autograph=False)

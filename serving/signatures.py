@@ -94,7 +94,8 @@ class Signatures:
         encoded, listing = self.catalog.read()
         request = self._in_catalog(_read(history, tf.zeros_like(history)))
         clicks = tf.maximum(newest_clicks(request.history), 0)
-        queries = self.retriever.readers(tf.gather(encoded[RETRIEVAL], clicks), clicks > 0)
+        vectors = tf.cast(tf.gather(encoded[RETRIEVAL], clicks), tf.float32)
+        queries = self.retriever.readers(vectors, clicks > 0)
         pool = self.catalog.pool_vectors.value()
         shortlist = shortlists(
             listing, pool, queries, request.history, category, self.settings.shortlist

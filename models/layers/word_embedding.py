@@ -24,9 +24,14 @@ class WordEmbedding(Layer):
         super().__init__(**kwargs)
         initializer = keras.initializers.RandomNormal(stddev=0.3)
         self.dropout = keras.layers.Dropout(dropout)
-        # Under mixed precision, casting the whole table would cost more than the step.
         self.table = self.add_weight(
-            (count, size), initializer, trainable=train_vectors, autocast=False, name="table"
+            (count, size),
+            initializer,
+            # Most of an export's weights. Rounded before training, so that every path agrees.
+            dtype="float32" if train_vectors else "float16",
+            trainable=train_vectors,
+            autocast=False,  # Casting the whole table would cost more than a step.
+            name="table",
         )
         self.placeholder = self.matrix("placeholder", size, initializer=initializer)
 
