@@ -84,6 +84,7 @@ def _push(graph: Graph, data: Prepared, name: str, seed: int, export: Step) -> N
         transformed=data.transformed,
         splits=list(data.splits.values()),
         demo=graph.config.is_demo,
+        refit=graph.config.models[name].spec.train.refit,
         serving=graph.settings.serving,
         settings=graph.settings.push,
         root=graph.store.root,
