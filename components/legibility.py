@@ -46,11 +46,13 @@ def _check_share(known: set[str], counts: Mapping[str, int], settings: TextSetti
     share = 1 - sum(letters[word] for word in unread) / max(total, 1)
     if share < _LEAST_SHARE:
         examples = ", ".join(sorted(unread, key=lambda word: -letters[word])[:4])
-        other = "" if settings.pretrained == MULTILINGUAL_ENCODER else f"{MULTILINGUAL_ENCODER}, "
+        other = (
+            "" if settings.pretrained == MULTILINGUAL_ENCODER else f"{MULTILINGUAL_ENCODER}, to "
+        )
         raise InputError(
             f"text.pretrained: {settings.pretrained} can read only {share:.0%} of the text in "
-            f"data.train (not, for example: {examples}). Set text.pretrained to {other}a model for "
-            "your language, or `none` to learn the words from the clicks alone."
+            f"data.train (not, for example: {examples}). Set text.pretrained to {other}a model "
+            "for your language, or to `none` to learn the words from the clicks alone."
         )
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from components.mind import read_news
 from components.own_logs.settings import ARTICLE_TABLE, TableFormat
-from components.own_logs.tables import Table, csv_header, is_null, is_parquet, read_table
+from components.own_logs.tables import Table, csv_header, is_null, is_parquet, read_table, readable
 from components.own_logs.times import SECOND, read_times
 from components.progress import console
 from models.errors import InputError
@@ -62,7 +62,9 @@ def read_articles(table: Table, form: TableFormat, counts: Counter[str]) -> pd.D
 
 def read_any_articles(path: Path, form: TableFormat) -> pd.DataFrame:
     """As `read_articles`, from a publisher's table or from MIND's `news.tsv`."""
-    if _is_mind(path, form):
+    with readable(path):
+        is_mind = _is_mind(path, form)
+    if is_mind:
         return read_news(path).assign(published=pd.Series(dtype="Int64"))
     table, counts = read_table(path, ARTICLE_TABLE, form), Counter[str]()
     console.print(printable(table.describe()))

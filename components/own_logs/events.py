@@ -14,6 +14,7 @@ from models.errors import InputError
 from serving.ids import pack_id
 
 NOBODY = NO_IMPRESSION = -1
+_SHOWN, _CLICK, _IGNORED = range(3)
 _ANONYMOUS = ("anonymous", "anon", "guest", "unknown", "(not set)")
 _YES = ("true", "t", "yes", "y", "click", "clicked")
 _NO = ("false", "f", "no", "n", "impression", "shown")
@@ -43,23 +44,29 @@ def read_events(
     table.refuse(times.isna(), "time", "is not a time. Give the event one, or remove the row.")
     users, user_ids = _numbered(table, "user", (*_ANONYMOUS, *settings.anonymous))
     impressions, impression_ids = _numbered(table, "impression")
+    kinds = _kinds(table, settings)
     rows = pd.DataFrame(
         {
             "user": users,
             "article": _articles(table, article_ids),
             "time": times.to_numpy(np.int64),
             "impression": impressions,
-            "clicked": _clicked(table, settings),
+            "clicked": kinds == _CLICK,
         }
     )
     # One wrong clock would otherwise decide where the logs end, and so what dev is.
     future = rows["time"] > time.time() * SECOND + DAY
     if future.all():
         table.refuse(future, "time", "is in the future, like all the others. Check --time-column.")
-    unknown = (rows["article"] < 0) & ~future
-    counts["events dated in the future (left out)"] = int(future.sum())
-    counts["events on deleted or unknown articles (left out)"] = int(unknown.sum())
-    rows = rows[~future & ~unknown]
+    left_out = np.zeros(len(rows), bool)
+    for what, wrong in (
+        ("events of --ignored-values", kinds == _IGNORED),
+        ("events dated in the future", future),
+        ("events on deleted or unknown articles", rows["article"] < 0),
+    ):
+        counts[f"{what} (left out)"] = int((wrong & ~left_out).sum())
+        left_out |= np.asarray(wrong)
+    rows = rows[~left_out]
     repeated = rows.duplicated()
     counts["repeated events (left out)"] = int(repeated.sum())
     rows = rows[~repeated].sort_values("time", kind="stable", ignore_index=True)
@@ -113,20 +120,28 @@ def _as_number(ids: pd.Index) -> pd.Index:
     return ids.str.lstrip("0").str.removesuffix(".0")
 
 
-def _clicked(table: Table, settings: ImportSettings) -> np.ndarray:
+def _kinds(table: Table, settings: ImportSettings) -> np.ndarray:
+    """`_CLICK`, `_SHOWN` or `_IGNORED`, for each row."""
+    listed = {
+        _CLICK: settings.click_values,
+        _SHOWN: settings.shown_values,
+        _IGNORED: settings.ignored_values,
+    }
     if "clicked" not in table.cells:
-        if settings.click_values:
-            raise InputError("--click-values needs the column that holds them: --clicked-column.")
-        return np.ones(len(table.cells), bool)
+        if any(listed.values()):
+            raise InputError("Name the column that holds these values with --clicked-column.")
+        return np.full(len(table.cells), _CLICK, np.int8)
     codes, distinct = pd.factorize(table.cells["clicked"])
     values = distinct.str.lower()
-    if settings.click_values:
-        return values.isin([value.lower() for value in settings.click_values])[codes]
-    yes = values.isin(_YES) | values.str.fullmatch(r"0*[1-9]\d*(?:[.,]0*)?")
-    no = values.isin(_NO) | values.str.fullmatch(r"0+(?:[.,]0*)?") | is_null(values)
+    kinds = np.full(len(values), -1, np.int8)
+    kinds[values.isin(_YES) | values.str.fullmatch(r"0*[1-9]\d*(?:[.,]0*)?")] = _CLICK
+    kinds[values.isin(_NO) | values.str.fullmatch(r"0+(?:[.,]0*)?") | is_null(values)] = _SHOWN
+    for kind, names in listed.items():
+        kinds[values.isin([name.lower() for name in names])] = kind
     table.refuse(
-        ~(yes | no)[codes],
+        kinds[codes] < 0,
         "clicked",
-        "is neither 1 nor 0, true nor false. List the values that mean a click in --click-values.",
+        "is neither 1 nor 0, true nor false. List it in --click-values, --shown-values or "
+        "--ignored-values. If every row is a click, add --clicked-column ''.",
     )
-    return yes[codes]
+    return kinds[codes]

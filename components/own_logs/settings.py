@@ -22,11 +22,17 @@ EVENT_TABLE = {
         "the reader's id", True, ("user_id", "user", "reader_id", "reader", "visitor_id")
     ),
     "article": Column("the article's id", True, _ARTICLE_NAMES),
-    "time": Column("when it happened", True, ("timestamp", "event_time", "datetime", "time", "ts")),
+    "time": Column(
+        "when it happened", True, ("timestamp", "event_time", "datetime", "time", "ts", "date")
+    ),
     "impression": Column(
         "the id of the list that was shown", False, ("impression_id", "impression")
     ),
-    "clicked": Column("whether it was clicked", False, ("clicked", "is_click", "click", "label")),
+    "clicked": Column(
+        "whether it was clicked",
+        False,
+        ("clicked", "is_click", "click", "label", "event_type", "event", "action"),
+    ),
 }
 ARTICLE_TABLE = {
     "id": Column("the article's id", True, (*_ARTICLE_NAMES[:5], "id", *_ARTICLE_NAMES[5:])),
@@ -37,7 +43,14 @@ ARTICLE_TABLE = {
     "published": Column(
         "the publication time",
         False,
-        ("published", "published_at", "publication_time", "publication_date", "publish_time"),
+        (
+            "published",
+            "published_at",
+            "publication_time",
+            "publication_date",
+            "publish_time",
+            "pub_date",
+        ),
     ),
     "updated": Column("the time of this version", False, ("updated", "updated_at", "modified_at")),
     "deleted": Column("a flag or time of deletion", False, ("deleted", "is_deleted", "deleted_at")),
@@ -80,7 +93,13 @@ class ImportSettings(Settings):
     """What the events mean, and which of them go where."""
 
     click_values: tuple[str, ...] = Field(
-        (), description="the values of the clicked column that mean a click (default: 1, true, yes)"
+        (), description="of the clicked column: a click, like 1, true, yes and click"
+    )
+    shown_values: tuple[str, ...] = Field(
+        (), description="of the clicked column: shown, like 0, false, no and impression"
+    )
+    ignored_values: tuple[str, ...] = Field(
+        (), description="of the clicked column: other kinds of event, such as share"
     )
     anonymous: tuple[str, ...] = Field((), description="user ids that stand for no one, such as 0")
     dev_days: float | None = Field(

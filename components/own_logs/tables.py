@@ -65,17 +65,23 @@ class _Header(NamedTuple):
 
 def read_table(path: Path, layout: Layout, form: TableFormat) -> Table:
     """A CSV file, compressed or not, or a Parquet file or folder."""
-    try:
-        read = _read_parquet if is_parquet(path) else _read_csv
-        table = read(path, layout, form)
-    except FileNotFoundError:
-        raise InputError(f"{path} does not exist. Check the path.") from None
-    except (OSError, pa.ArrowException) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{path} cannot be read: {cause}\nExport it as CSV or Parquet.") from None
+    with readable(path):
+        table = (_read_parquet if is_parquet(path) else _read_csv)(path, layout, form)
     if table.cells.empty:
         raise InputError(f"{path} has no rows. Check that it was exported and copied whole.")
     return table
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    """Turns the errors of opening, unpacking and parsing `path` into messages."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. Check the path.") from None
+    except (OSError, pa.ArrowException, pd.errors.ParserError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{path} cannot be read: {cause}\nExport it as CSV or Parquet.") from None
 
 
 def is_parquet(path: Path) -> bool:
@@ -212,7 +218,7 @@ def _checked_lines(path: Path, header: _Header, form: TableFormat) -> np.ndarray
 def _positions(where: str, header: list[str], layout: Layout, form: TableFormat) -> dict[str, int]:
     found = _match(header, layout, form)
     for key, column in layout.items():
-        if key not in found and (column.required or key in form.columns):
+        if key not in found and (column.required or form.columns.get(key)):
             name = form.columns.get(key, column.names[0])
             has = f"Its columns are {_listed(header)}" if any(header) else "It is empty"
             raise InputError(

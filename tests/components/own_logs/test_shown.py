@@ -177,12 +177,24 @@ def test_an_import_replaces_only_an_import_and_only_when_it_succeeds(imported):
     assert (out / "train" / "behaviors.tsv").exists()
 
 
-def test_other_words_for_a_click_need_a_flag(imported):
-    table = ONE.assign(clicked=["Open", "view"])
+def test_other_kinds_of_event_need_a_flag(imported):
+    table = events("u,a,0,1,Open", "u,b,0,1,view", "u,c,0,1,share", "v,d,0,2,open")
+    table = table.rename(columns={"clicked": "Event type"})
     with pytest.raises(InputError, match="line 2.*'Open'.*--click-values"):
         imported(table)
-    result = imported(table, ARTICLES, "--dev-days=0", "--click-values", "open")
-    assert result.rows["labels"].tolist() == ["10"]
+    flags = ["--dev-days=0", "--click-values=open", "--shown-values=view"]
+    with pytest.raises(InputError, match="line 4.*'share'.*--ignored-values"):
+        imported(table, ARTICLES, *flags)
+    result = imported(table, ARTICLES, *flags, "--ignored-values=share")
+    assert result.rows["labels"].tolist() == ["10", "1"]
+    assert count(result, "--ignored-values") == 1
+    assert imported(table, ARTICLES, "--dev-days=0", "--clicked-column=").notes["sampled"]
+
+
+def test_a_title_keeps_its_quotation_marks(imported):
+    titles = ['"Yes"', '"No," she said ""twice"""']
+    result = imported(ONE, pd.DataFrame({"id": ["a", "b"], "title": titles}), "--dev-days=0")
+    assert result.news["train"]["title"].tolist() == titles
 
 
 @pytest.mark.parametrize(
