@@ -7,6 +7,7 @@ from pipeline.config import load_config
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 FILES = sorted(EXPERIMENTS.glob("*.yaml"))
+OF_THE_PAPERS = [path for path in FILES if path.stem != "old_clicks"]
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
@@ -26,7 +27,7 @@ def test_every_published_figure_of_a_built_in_model_has_an_experiment():
     assert covered == set(published().query("architecture != ''").index)
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", OF_THE_PAPERS, ids=lambda path: path.stem)
 def test_an_experiment_keeps_the_papers_settings_whatever_our_defaults_are(path):
     config = load_config(path)
     assert len(config.settings.seeds) == (1 if path.stem == "leaderboard" else 5)
