@@ -46,6 +46,14 @@ class TwoTower(Layer):
         weighted = reduced * rank / (rank + HALF_WEIGHT_RANK)
         self.word_table.assign(np.pad(weighted, [(0, 0), (0, SIZE - reduced.shape[1])]))
 
+    def start_from(self, clicked: Tensor) -> None:
+        """Lean slightly towards these `[clicks, size]` vectors.
+
+        A new reader's vector would else start as zeros, which rank nothing, and whose
+        normalisation has a gradient large enough to stall Adam.
+        """
+        self.common_taste.assign(0.1 * ops.normalize(ops.mean(clicked, axis=0)))
+
     def titles(self, word_ids: Tensor) -> Tensor:
         """`[articles, size]`. Nothing in it is trained, so it is computed once."""
         words = ops.cast(ops.take(self.word_table, word_ids, axis=0), "float32")

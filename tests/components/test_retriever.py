@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 
 from components.data_settings import BeamOptions, DemoSettings
 from components.demo import generate
@@ -10,10 +11,11 @@ from components.text_embedder import text_embedder
 from components.text_settings import TextSettings
 from components.trained import load_vocabulary
 from components.transform import transform
+from models.two_tower import SIZE
 
 
 def test_training_raises_recall_and_the_best_epoch_is_what_loads(tmp_path):
-    generate(tmp_path / "logs", DemoSettings(impressions=1500, articles=400))
+    generate(tmp_path / "logs", DemoSettings(impressions=5000, articles=2000))
     inputs = {name: tmp_path / name for name in ("train", "transformed", "text")}
     train, transformed, text = inputs.values()
     for folder in (*inputs.values(), tmp_path / "out"):
@@ -29,3 +31,6 @@ def test_training_raises_recall_and_the_best_epoch_is_what_loads(tmp_path):
     assert max(trained) > start > 0.2  # a tenth of the articles would give 0.1 by chance
     towers = load_retriever(tmp_path / "out", load_vocabulary(**inputs))
     assert np.abs(towers.article_kernel.numpy()).max() > 0
+    new_reader = towers.readers(np.zeros((1, 1, SIZE), "float32"), np.zeros((1, 1), bool))
+    assert np.linalg.norm(new_reader) == pytest.approx(1)
+    assert np.linalg.norm(towers.common_taste.numpy()) > 0.05
