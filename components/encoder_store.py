@@ -5,6 +5,7 @@ steps add embeddings to it, each file written whole or not at all.
 """
 
 import hashlib
+import io
 import shutil
 import uuid
 from collections.abc import Sequence
@@ -86,8 +87,10 @@ class StoredEncoder:
         rows = np.empty(len(keys), [("key", np.uint64), ("vector", np.float32, self.size)])
         rows["key"], rows["vector"] = keys, vectors
         path = self.folder / "embeddings" / f"{uuid.uuid4().hex}.npy"
-        with replacing(path) as unfinished, unfinished.open("wb") as file:
-            np.save(file, rows)
+        # Through memory, since NumPy reports a full disk without saying that it is one.
+        np.save(contents := io.BytesIO(), rows)
+        with replacing(path) as unfinished:
+            unfinished.write_bytes(contents.getvalue())
         self._known.update(zip(keys, vectors, strict=True))
 
 

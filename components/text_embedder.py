@@ -1,7 +1,7 @@
 """TextEmbedder: the vocabulary's words, and a vector for each."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,9 @@ RANDOM_SIZE = 300
 # The standard deviation of a vector's numbers, whatever its source, so that one learning rate and
 # one initialisation suit them all.
 SCALE = 0.3
+_AXES_TO_ONE_REMOVED = 100
+# A word that is this share of the text has its vector halved.
+_HALVED_SHARE = 0.003
 
 
 def text_embedder(
@@ -37,9 +40,9 @@ def text_embedder(
     if encoder:
         stored = StoredEncoder(encoder)
         check_encoder_reads(stored.encoder, counts, settings)
-        found = _standardised(_encoder_vectors(stored, own, settings.common_words))
+        found = _standardised(_encoder_vectors(stored, own, settings.common_words), counts)
     elif source := pretrained_source(settings):
-        found = _standardised(_glove_vectors(source, own, settings.common_words))
+        found = _standardised(_glove_vectors(source, own, settings.common_words), counts)
         check_vectors_cover(found, counts, settings)
     words = list(dict.fromkeys([*own, *found]))
     size = len(next(iter(found.values()))) if found else RANDOM_SIZE
@@ -84,10 +87,25 @@ def _as_words(tokens: Sequence[str | bytes]) -> list[str]:
     return [word.decode() for word in spelt.numpy()]
 
 
-def _standardised(found: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Centred, since what all vectors share makes every pair of words look alike, and scaled."""
-    if len(found) < 2:
+def _standardised(found: dict[str, np.ndarray], counts: Mapping[str, int]) -> dict[str, np.ndarray]:
+    """Vectors whose plain mean over a title already says what the title is about.
+
+    What the words of running text share makes every two titles look alike. So their mean goes,
+    with the few directions that follow frequency rather than meaning, and the commonest words
+    shrink. The axes are then the principal ones, strongest first, for a narrower layer to start on.
+    """
+    shares = np.array([counts.get(word, 0) for word in found], np.float32)
+    if len(found) < 2 or not shares.any():
         return {}
+    shares /= shares.sum()
     vectors = np.stack(list(found.values()))
-    vectors -= vectors.mean(axis=0)
+    vectors -= shares @ vectors
+    shared = _principal_axes(vectors, shares)[:, : vectors.shape[1] // _AXES_TO_ONE_REMOVED]
+    vectors -= vectors @ shared @ shared.T
+    vectors *= (_HALVED_SHARE / (_HALVED_SHARE + shares))[:, None]
+    vectors = vectors @ _principal_axes(vectors, np.sqrt(shares))
     return dict(zip(found, vectors * (SCALE / vectors.std()), strict=True))
+
+
+def _principal_axes(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.linalg.eigh((vectors.T * weights) @ vectors).eigenvectors[:, ::-1]

@@ -1,6 +1,7 @@
 """The built-in architectures and their settings, readable without importing TensorFlow."""
 
 import pkgutil
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
@@ -16,6 +17,7 @@ class InteractionSettings(RankerSettings):
     selected: Selected = 5
     coarse_signals: bool = True
     abstracts: bool = False
+    calibrated: bool = True
 
 
 class FimSettings(InteractionSettings):
@@ -49,15 +51,20 @@ class FusionSettings(SimilaritySettings):
 class Architecture(NamedTuple):
     ranker: str  # module:Class
     settings: type[RankerSettings]
+    # Its own defaults for keys of `train`. Any that the user sets, anywhere, take precedence.
+    train: Mapping[str, Any] = {}
 
+
+# These start as a measure of similarity, which larger steps undo faster than small logs repay.
+_GENTLE = {"learning_rate": 0.0001, "patience": 1}
 
 BUILT_IN = {
-    "fusion": Architecture("models.rankers.fusion:Fusion", FusionSettings),
+    "fusion": Architecture("models.rankers.fusion:Fusion", FusionSettings, {"patience": 1}),
     "similarity": Architecture("models.rankers.similarity:Similarity", SimilaritySettings),
-    "sfi": Architecture("models.rankers.sfi:Sfi", SfiSettings),
-    "caum": Architecture("models.rankers.caum:Caum", CaumSettings),
-    "recent": Architecture("models.rankers.recent:Recent", InteractionSettings),
-    "fim": Architecture("models.rankers.recent:Recent", FimSettings),
+    "sfi": Architecture("models.rankers.sfi:Sfi", SfiSettings, _GENTLE),
+    "caum": Architecture("models.rankers.caum:Caum", CaumSettings, _GENTLE),
+    "recent": Architecture("models.rankers.recent:Recent", InteractionSettings, _GENTLE),
+    "fim": Architecture("models.rankers.recent:Recent", FimSettings, _GENTLE),
     "nrms": Architecture("models.rankers.nrms:Nrms", RankerSettings),
     "naml": Architecture("models.rankers.naml:Naml", RankerSettings),
     "lstur": Architecture("models.rankers.lstur:Lstur", RankerSettings),

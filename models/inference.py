@@ -1,7 +1,9 @@
 """Scoring from articles that were encoded beforehand, in validation and inside every export."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from models.encoded import SLOTS, WORDS, Encoded, Tensor
@@ -28,6 +30,13 @@ def encode(ranker: Ranker, features: dict[str, Tensor]) -> Encoded:
 def encode_all(ranker: Ranker, features: dict[str, Tensor]) -> Encoded:
     """`encode`, a bounded number of articles at a time."""
     return join([encode(ranker, part) for part in in_parts(features)])
+
+
+def for_each_article(
+    compute: Callable[[dict[str, Any]], Tensor], features: dict[str, Tensor]
+) -> np.ndarray:
+    """`compute` of the packed features, a bounded number of articles at a time."""
+    return np.concatenate([compute(pack(part)) for part in in_parts(features)])
 
 
 def in_parts(features: dict[str, Tensor]) -> Iterator[dict[str, Tensor]]:

@@ -121,10 +121,13 @@ def _spec(draft: _Draft, train: TrainSettings) -> ModelSpec:
             )
     own = {key: value for key, value in draft.values.items() if key in kind.model_fields}
     overridden = {key: value for key, value in draft.values.items() if key not in own}
+    defaults = BUILT_IN[draft.architecture].train if draft.architecture in BUILT_IN else {}
     return ModelSpec(
         architecture=draft.architecture,
         settings=validate(kind, own, where),
-        train=validate(TrainSettings, train.model_dump() | overridden, where),
+        train=validate(
+            TrainSettings, {**defaults, **train.model_dump(exclude_unset=True), **overridden}, where
+        ),
     )
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from keras import ops
+from keras.initializers import Identity
 
 from models.encoded import Encoded, Tensor
 from models.layers.base import Layer
@@ -29,8 +30,9 @@ class CandiAttention(Layer):
     ) -> None:
         super().__init__(**kwargs)
         self.candidate_aware = candidate_aware
-        self.local_kernel = self.matrix("local_kernel", size, size)
-        self.context_kernel = self.matrix("context_kernel", size, size)
+        # With Candi-SelfAtt's values, these start the user vector as a mean of the clicks.
+        self.local_kernel = self.matrix("local_kernel", size, size, initializer="zeros")
+        self.context_kernel = self.matrix("context_kernel", size, size, initializer=Identity(2))
         self.first_kernel = self.matrix("first_kernel", size, hidden[0])
         self.first_bias = self.bias("first_bias", hidden[0])
         self.second_kernel = self.matrix("second_kernel", *hidden)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from keras import ops
+from keras.initializers import Identity
 
 from models.encoded import Encoded, Tensor
 from models.layers.base import Layer
@@ -34,7 +35,7 @@ class CandiSelfAttention(Layer):
         self.candidate_aware = candidate_aware
         self.query_kernel = self.matrix("query", size, size)
         self.key_kernel = self.matrix("key", size, size)
-        self.value_kernel = self.matrix("value", size, size)
+        self.value_kernel = self.matrix("value", size, size, initializer=Identity(2))
         if candidate_aware:
             self.candidate_kernel = self.matrix("candidate_query", size, size)
 

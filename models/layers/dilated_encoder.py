@@ -15,6 +15,9 @@ from models.layers.word_convolution import WordConvolution
 from models.packing import Text
 
 DILATIONS = (1, 2, 3)
+# Normalisation undoes a kernel's scale, so a larger kernel only learns more slowly. The later ones
+# must: their inputs are all positive, so each of Adam's steps shifts every title the same way.
+FIRST_SCALE, LATER_SCALE = 2, 30
 
 
 class DilatedEncoder(Layer):
@@ -38,6 +41,21 @@ class DilatedEncoder(Layer):
         # One column attends over levels, the other over words.
         small = keras.initializers.RandomNormal(stddev=0.02)
         self.queries = self.matrix("queries", size, 2, initializer=small)
+        # Each level starts by passing its input on, so that similar titles get similar vectors.
+        self.start_from(ops.eye(word_size, size))
+        for convolution in self.convolutions[1:]:
+            _pass_on(convolution, ops.eye(size), LATER_SCALE)
+        # This bias keeps normalisation from inflating a short word vector.
+        bias = keras.random.normal((size,), stddev=0.4 * FIRST_SCALE)
+        self.convolutions[0].offset.assign(bias)
+        for normalisation in self.normalisations:  # ReLU starts out mostly open.
+            for weight in (normalisation.gain, normalisation.offset):
+                weight.assign(ops.full((size,), 0.5))
+
+    def start_from(self, axes: Tensor) -> None:
+        """Start the first level as these `[word size, size]` axes of the word vectors, mixed."""
+        mixing = keras.initializers.Orthogonal()((self.size, self.size))
+        _pass_on(self.convolutions[0], ops.cast(axes, "float32") @ mixing, FIRST_SCALE)
 
     def call(self, vectors: Tensor, text: Text) -> Encoded:
         levels: list[Tensor] = []
@@ -58,3 +76,10 @@ class DilatedEncoder(Layer):
         weighted = reduce(ops.add, map(ops.multiply, levels, weights))  # [tokens, size]
         fine = ops.stack(levels, axis=1)
         return {WORDS: fine, SLOTS: text.slots, "coarse": sum_in_text(weighted, text)}
+
+
+def _pass_on(convolution: WordConvolution, centre: Tensor, scale: float) -> None:
+    """Give each token's own place the kernel `centre`, and its neighbours next to nothing."""
+    noise = keras.initializers.GlorotUniform()(convolution.kernel.shape)
+    kernel = ops.pad(centre[None], [(1, 1), (0, 0), (0, 0)])
+    convolution.kernel.assign(scale * (kernel + 0.1 * noise))

@@ -24,7 +24,7 @@ class SelfAttention(Layer):
         self.heads, self.head_size = heads, head_size
         self.query_kernel = self.matrix("query", size, heads * head_size)
         self.key_kernel = self.matrix("key", size, heads * head_size)
-        self.value_kernel = self.matrix("value", size, heads * head_size)
+        self.value_kernel = self.matrix("value", size, heads * head_size, initializer="orthogonal")
 
     def call(self, vectors: Tensor, text: Text) -> Tensor:
         kernels = (self.query_kernel * self.head_size**-0.5, self.key_kernel, self.value_kernel)

@@ -27,7 +27,7 @@ class Caum(Ranker):
         super().__init__(settings, sizes, **kwargs)
         self.title_view = AttentiveText(sizes.word_size)
         self.entity_view = EntityView(SIZE)
-        self.category_view = CategoryView(sizes.categories, SIZE)
+        self.category_view = CategoryView(sizes.categories, SIZE, spread=0.025)
         self.dropout = keras.layers.Dropout(settings.dropout)
         # The reader's side stays in float32 under mixed precision: its softmax is split in two.
         self.self_attention = CandiSelfAttention(

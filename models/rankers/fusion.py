@@ -7,27 +7,24 @@ import tensorflow as tf
 from keras import ops
 
 from models.architectures import FusionSettings
-from models.click_fitting import fit_clicks, taste_directions
+from models.click_fitting import fit_clicks, taste_map
 from models.encoded import Encoded, Tensor, take
 from models.impressions import Impressions
-from models.inference import in_parts
+from models.inference import for_each_article, in_parts
 from models.layers.evidence import LEAST_BLEND, SIGNALS, SIMILARITY_BLEND, TASTE_SIZE, Evidence
 from models.layers.gist import unit, word_ids
 from models.layers.refinement import Refinement
 from models.packing import pack
 from models.ranker import Course, Scored
-from models.rankers.similarity import Similarity, for_each_article
+from models.rankers.similarity import Similarity
 from models.settings import ENTITY_SIZE, Sizes
 
 # Ids number the commonest first, and only so many get a column of their own.
 COLUMNS = {"category": 32, "subcategory": 128}
 # The length of each other field's vector, beside a gist of length 1.
 FIELD_LENGTH = 0.3
-TASTE_RIDGE = 0.01
-# A direction is stretched by this power of how much a reader's clicks agree on it.
-TASTE_POWER = 0.3
 # How firmly weights are held at their start; see `fit_clicks`.
-BLEND_STIFFNESS, APPEAL_STIFFNESS, TRUST_STIFFNESS = 15.0, 50.0, 30.0
+BLEND_STIFFNESS, APPEAL_STIFFNESS, TRUST_STIFFNESS = 15.0, 50.0, 100.0
 # News goes stale: an impression's importance halves this often, from the newest to the oldest.
 HALVINGS = 4
 _IMPRESSIONS_AT_ONCE = 64
@@ -100,15 +97,10 @@ class Fusion(Similarity):
         }
 
     def _fit_taste(self, sample: Impressions) -> None:
-        """Histories hold many times more clicks than the impressions do, and need no labels."""
-        histories = np.unique(sample.history, axis=0)
-        histories = histories[np.sum(histories > 0, axis=1) > 1]
-        if len(histories):
-            fields = for_each_article(self.fields, sample.articles)
-            mean, agreements, directions = taste_directions(fields, histories, TASTE_RIDGE)
-            stretch = np.maximum(agreements[:TASTE_SIZE], 0) ** TASTE_POWER
-            self.evidence.taste_centre.assign(mean)
-            self.evidence.taste_kernel.assign(directions[:, :TASTE_SIZE] * stretch)
+        fields = for_each_article(self.fields, sample.articles)
+        if taste := taste_map(fields, np.asarray(sample.history), TASTE_SIZE):
+            self.evidence.taste_centre.assign(taste[0])
+            self.evidence.taste_kernel.assign(taste[1])
 
     def _fit_blend(self, sample: Impressions) -> None:
         signals, gists = self.signals(sample)

@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from keras import ops
 
 from models.architectures import InteractionSettings
+from models.click_fitting import taste_map
 from models.encoded import SLOTS, WORDS, Encoded, Tensor
+from models.inference import ARTICLES_AT_ONCE, for_each_article
 from models.layers.attention_encoder import AttentionEncoder
 from models.layers.attention_interactor import AttentionInteractor
 from models.layers.cube_interactor import CubeInteractor
@@ -14,13 +17,18 @@ from models.layers.dilated_encoder import DilatedEncoder
 from models.layers.kernel_interactor import KernelInteractor
 from models.layers.lstm_encoder import LstmEncoder
 from models.layers.matches import Pairing, word_matches
+from models.layers.padding import lengths
 from models.layers.personal_encoder import PersonalEncoder
 from models.layers.plane_interactor import PlaneInteractor
 from models.layers.predictor import Predictor
 from models.layers.rows import gather
 from models.layers.selector import spread
-from models.ranker import Ranker, Scored
+from models.layers.tokens import sum_in_text
+from models.packing import pack
+from models.ranker import Course, Ranker, Scored
 from models.settings import TITLE_LENGTH, Sizes
+
+COARSE_SPREAD = 0.5
 
 ENCODERS: dict[str, Callable[[Sizes], Any]] = {
     "hdcnn": lambda sizes: DilatedEncoder(sizes.word_size),
@@ -51,6 +59,36 @@ class InteractionRanker(Ranker):
         self.predictor = Predictor(
             self.interactor.features, self.encoder.size, settings.coarse_signals
         )
+        fitted: dict[str, Any] = {"trainable": False, "autocast": False}
+        self.coarse_centre = self.add_weight((self.encoder.size,), "zeros", **fitted)
+        self.coarse_gain = self.add_weight((), "ones", **fitted)
+
+    def learn(self, course: Course) -> None:
+        self.calibrate(course)
+        super().learn(course)
+
+    def calibrate(self, course: Course) -> None:
+        """Start as a measure of similarity, from the titles and histories of the training logs."""
+        if not self.settings.calibrated or self.personal:
+            return
+        sample = course.sample
+        if isinstance(self.encoder, DilatedEncoder):
+            titles = for_each_article(self._mean_words, sample.articles)
+            if taste := taste_map(titles, np.asarray(sample.history), self.encoder.size):
+                axes = taste[1]
+                self.encoder.start_from(axes * titles.std() / (titles @ axes).std())
+        # The coarse vectors come out of a ReLU. Uncentred, their cosines would all be near 1.
+        step = -(-len(sample.articles["title"]) // ARTICLES_AT_ONCE)
+        some = {name: values[::step] for name, values in sample.articles.items()}
+        coarse = ops.cast(self.encode_articles(pack(some))["coarse"], "float32")
+        self.coarse_centre.assign(ops.mean(coarse, axis=0))
+        self.coarse_gain.assign(COARSE_SPREAD / ops.std(coarse - self.coarse_centre))
+
+    def _mean_words(self, articles: dict[str, Any]) -> Tensor:
+        title = articles["title"]
+        vectors = ops.cast(self.words(title.words, training=False), "float32")
+        sums = sum_in_text(ops.take(vectors, title.tokens, axis=0), title)
+        return sums / ops.cast(ops.maximum(lengths(title.slots), 1), "float32")[:, None]
 
     def encode_articles(self, articles: dict[str, Any], training: bool = False) -> Encoded:
         def encode(name: str) -> Encoded:
@@ -63,7 +101,11 @@ class InteractionRanker(Ranker):
             return encoded
         if self.settings.abstracts:
             encoded["coarse"] += encode("abstract")["coarse"]
-        return self.with_keys(encoded)
+        centre, gain = (
+            ops.cast(each, encoded["coarse"].dtype)
+            for each in (self.coarse_centre, self.coarse_gain)
+        )
+        return self.with_keys(encoded | {"coarse": (encoded["coarse"] - centre) * gain})
 
     def with_keys(self, articles: Encoded) -> Encoded:
         """Add whatever choosing the clicks derives from the coarse vectors."""

@@ -36,6 +36,7 @@ class Sfi(InteractionRanker):
         if not self.settings.two_stage:
             super().learn(course)
             return
+        self.calibrate(course)
         matching = self.interactor.trainable_variables + self.predictor.trainable_variables
         self.selecting = False
         course.descend(self.words.trainable_variables + self.encoder.trainable_variables + matching)

@@ -1,6 +1,5 @@
 """The scorer that needs no training."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,8 @@ from keras import ops
 
 from models.architectures import SimilaritySettings
 from models.encoded import Encoded, Tensor
-from models.inference import in_parts
+from models.inference import for_each_article
 from models.layers.gist import Gist, unit
-from models.packing import pack
 from models.ranker import Course, Ranker, Scored
 from models.settings import Sizes
 
@@ -61,9 +59,3 @@ class Similarity(Ranker):
     def score(self, reader: Encoded, candidates: Encoded, training: bool = False) -> Scored:
         terms = candidates["gist"] @ ops.swapaxes(reader["gist"], 1, 2)
         return Scored(ops.sum(terms, axis=-1), ops.relu(terms))
-
-
-def for_each_article(
-    compute: Callable[[dict[str, Any]], Tensor], features: dict[str, Tensor]
-) -> np.ndarray:
-    return np.concatenate([compute(pack(part)) for part in in_parts(features)])

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
+from scipy.spatial.distance import cosine
 
 from components.encoder_store import StoredEncoder, encoder_store
 from components.splits import Fitted
@@ -52,9 +53,11 @@ def test_glove_gives_trains_words_and_its_own_commonest_centred_and_scaled(embed
     (tmp_path / "glove.txt").write_text("\n".join(lines))
     vectors, vocabulary = embed(tmp_path / "glove.txt", common_words=2)
     assert list(vectors) == [*WORDS, "goal"] and vocabulary.pretrained
-    centred = np.array([[-2, 0], [-1, 0], [0, 0], [3, 0]])
-    found = [vectors[word] for word in ("the", "goal", "cup", "final")]
-    np.testing.assert_allclose(found, centred * SCALE / centred.std(), atol=1e-6)
+    found = np.array([vectors[word] for word in ("the", "goal", "cup", "final")])
+    # Train's mean word is (9 * 1 + 5 * 3 + 3 * 6) / 17, and "goal" is not among its words.
+    expected = (np.array([1, 2, 3, 6]) - 42 / 17) * 0.003 / (0.003 + np.array([9, 0, 5, 3]) / 17)
+    np.testing.assert_allclose(found[:, 0] / found[1, 0], expected / expected[1], rtol=1e-4)
+    assert not found[:, 1].any() and found.std() == pytest.approx(SCALE)
     assert vectors["qq"].all()
 
 
@@ -65,12 +68,12 @@ def test_vectors_for_none_of_the_words_are_refused(embed, tmp_path):
 
 
 def test_an_encoder_gives_the_words_that_it_can_read(embed, stored):
-    vectors, vocabulary = embed("an/encoder", stored.folder, common_words=2)
-    assert list(vectors) == [*WORDS, "goal"] and vocabulary.sizes.sentence_size == SIZE
-    read = ["the", "cup", "final", "goal"]
-    raw = stored.embed([word.encode() for word in read])
-    raw -= raw.mean(axis=0)
-    np.testing.assert_allclose([vectors[w] for w in read], raw * SCALE / raw.std(), atol=1e-5)
+    vectors, vocabulary = embed("an/encoder", stored.folder, common_words=5)
+    assert list(vectors) == [*WORDS, "goal", "match"] and vocabulary.sizes.sentence_size == SIZE
+    # The words that are not shrunk, centred on train's, keep their angles.
+    raw = stored.embed([b"the", b"cup", b"final", b"goal", b"match"])
+    goal, match = raw[3:] - np.array([9, 5, 3]) @ raw[:3] / 17
+    assert cosine(vectors["goal"], vectors["match"]) == pytest.approx(cosine(goal, match), abs=1e-4)
 
 
 def test_a_text_is_encoded_once_for_all_later_runs(stored):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from models.click_fitting import fit_clicks, taste_directions
+from models.click_fitting import fit_clicks, taste_map
 
 TRUE = np.array([2.0, -1.0])
 
@@ -39,7 +39,12 @@ def test_taste_is_what_a_reader_keeps_to_rather_than_what_varies_most():
     vectors[:, 1] += np.repeat([-1, 1], 300)
     histories = random.integers(300, size=(400, 6)) + 300 * (np.arange(400) % 2)[:, None]
     histories[::3, 2:] = -1
-    mean, agreements, directions = taste_directions(vectors, histories, ridge=0.01)
-    assert mean == pytest.approx(vectors[histories[histories >= 0]].mean(axis=0), abs=1e-5)
-    assert agreements == pytest.approx([1, 0, 0], abs=0.1)
-    assert np.abs(directions[:, 0]) == pytest.approx([0, 1, 0], abs=0.05)
+    centre, kernel = taste_map(vectors, histories, size=4)
+    assert centre == pytest.approx(vectors[histories[histories >= 0]].mean(axis=0), abs=0.01)
+    assert np.abs(kernel[:, 0]) == pytest.approx([0, 1, 0], abs=0.05)
+    assert np.abs(kernel[:, 1:]).max() < 0.5 and not kernel[:, 3].any()
+
+
+@pytest.mark.parametrize("histories", [[[0, -1], [1, -1]], [[1, 2], [1, 2]], [[0, 1], [1, 0]]])
+def test_histories_that_show_no_taste_give_no_map(histories):
+    assert taste_map(np.eye(3), np.array(histories), size=2) is None

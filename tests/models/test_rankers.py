@@ -142,7 +142,7 @@ def test_in_two_stages_the_selector_learns_second_and_the_encoder_only_first():
         moved = [p for p in parts if learning & {*map(id, getattr(ranker, p).trainable_variables)}]
         stages.append((moved, "informativeness" in ranker(readers_for(ranker)).diagnostics))
 
-    ranker.learn(SimpleNamespace(descend=descend))
+    ranker.learn(SimpleNamespace(descend=descend, sample=ShortCourse(ranker, steps=0).sample))
     assert stages == [
         (["words", "encoder", "interactor", "predictor"], False),
         (["selector", "interactor", "predictor"], True),
@@ -198,7 +198,7 @@ class TestRanker:
         batch = readers_for(ranker)
         expected = ranker(batch).scores
         if hasattr(ranker, "words"):
-            ranker.words.table.value[PADDING].assign(tf.fill([ranker.sizes.word_size], 9.0))
+            ranker.words.table.value[PADDING].assign([9] * ranker.sizes.word_size)
             # Padded clicks point at the placeholder, which only the last reader has read.
             ranker.words.placeholder.assign(-9 * ranker.words.placeholder)
         assert_same_scores(ranker(batch).scores[:-1], expected[:-1])
