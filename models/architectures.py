@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from models.settings import HISTORY_LENGTH, RankerSettings
 
@@ -46,6 +46,8 @@ class SimilaritySettings(RankerSettings):
 class FusionSettings(SimilaritySettings):
     selected: Selected = 5
     threshold: Annotated[float, Field(ge=0, le=1)] = 0.2
+    # None leaves it to the validation split, or at 0 in a refit. 0 skips gradient descent.
+    refinement_trust: NonNegativeFloat | None = None
 
 
 class Architecture(NamedTuple):

@@ -88,7 +88,8 @@ class Evidence(Layer):
             share("subcategory"),
         ]
         shared = _shared_words(reader["sorted_words"], candidates, clicks)
-        weights = pulls / ops.sum(pulls, axis=-1, keepdims=True)
+        # Only what a click adds beyond a neutral one, so that an unrelated click is no reason.
+        weights = ops.relu(pulls - 1) / (ops.sum(pulls, axis=-1, keepdims=True) + NEUTRAL_CLICKS)
         return ops.concatenate([ops.stack(signals, axis=-1), *shared], axis=-1), weights
 
 

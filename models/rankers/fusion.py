@@ -82,10 +82,16 @@ class Fusion(Similarity):
         super().learn(course)
         self._fit_taste(course.sample)
         self._fit_blend(course.sample)
-        course.descend(self.refinement.trainable_variables + self.words.trainable_variables)
-        if course.held_out is not None:
-            self.fit_trust(course.held_out, course.score_held_out())
-            course.note("trust", [round(float(each), 3) for each in self.trust.numpy()])
+        given, held_out = self.settings.refinement_trust, course.held_out
+        if given is None and held_out is None:
+            given = 0.0  # Nothing could speak for it.
+        if given != 0:
+            course.descend(self.refinement.trainable_variables + self.words.trainable_variables)
+        if given is not None:
+            self.trust.assign([1.0, given])
+        elif held_out is not None:
+            self.fit_trust(held_out, course.score_held_out())
+        course.note("trust", [round(float(each), 3) for each in self.trust.numpy()])
 
     def _for_evidence(self, articles: dict[str, Any], fields: Tensor) -> Encoded:
         ids = word_ids(articles["title"])

@@ -101,11 +101,8 @@ class InteractionRanker(Ranker):
             return encoded
         if self.settings.abstracts:
             encoded["coarse"] += encode("abstract")["coarse"]
-        centre, gain = (
-            ops.cast(each, encoded["coarse"].dtype)
-            for each in (self.coarse_centre, self.coarse_gain)
-        )
-        return self.with_keys(encoded | {"coarse": (encoded["coarse"] - centre) * gain})
+        coarse = (ops.cast(encoded["coarse"], "float32") - self.coarse_centre) * self.coarse_gain
+        return self.with_keys(encoded | {"coarse": ops.cast(coarse, encoded["coarse"].dtype)})
 
     def with_keys(self, articles: Encoded) -> Encoded:
         """Add whatever choosing the clicks derives from the coarse vectors."""
