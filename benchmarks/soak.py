@@ -109,6 +109,7 @@ class Soak:
             self.megabytes["memory"].append(memory_mb(self.pid, "VmRSS"))
             files = self.shelf.root.rglob("*")
             self.megabytes["disk"].append(sum(path.stat().st_size for path in files) / 1e6)
+            print(", ".join(f"{name} {mb[-1]:,.0f} MB" for name, mb in self.megabytes.items()))
 
     def _break_a_version(self) -> None:
         number, folder, _ = self.shelf.served()[self.model]

@@ -83,13 +83,16 @@ def find_sent(sent: SentArticles, ids: tf.RaggedTensor) -> Tensor:
 
 def _is_readable(serialized: Tensor) -> Tensor:
     """Parsing raises on bad bytes, and a dataset is the only place where a graph can catch that."""
+    # An empty example always parses, so the one batch below is never empty.
+    padded = tf.concat([serialized, [""]], 0)
+    count = tf.size(padded, tf.int64)
 
-    def parses(reader: Tensor) -> Tensor:
-        parsed = tf.io.parse_single_example(serialized[reader], _EXAMPLE)
-        return reader, parsed["id"].dense_shape
+    def parses(reader: Tensor) -> tuple[Tensor, Tensor]:
+        return reader, tf.io.parse_single_example(padded[reader], _EXAMPLE)["id"].dense_shape
 
-    readers = tf.range(tf.size(serialized, tf.int64))
-    survivors = tf.data.Dataset.range(tf.size(readers, tf.int64)).map(parses).ignore_errors()
-    return survivors.reduce(
-        tf.zeros_like(readers, tf.bool), lambda seen, item: seen | (readers == item[0])
-    )
+    # Left to itself, a dataset optimises its graph again on every call.
+    plain = tf.data.Options()
+    plain.autotune.enabled = plain.experimental_optimization.apply_default_optimizations = False
+    survivors = tf.data.Dataset.range(count).map(parses).ignore_errors().batch(count)
+    readers, _ = survivors.with_options(plain).get_single_element()
+    return tf.scatter_nd(readers[:, None], tf.ones_like(readers), [count])[:-1] > 0

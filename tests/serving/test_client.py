@@ -1,5 +1,6 @@
 """The client where a healthy server cannot take it: wide replies, silence, TLS and bad input."""
 
+import re
 import subprocess
 import sys
 import threading
@@ -91,6 +92,12 @@ def test_ids_with_spaces_travel_packed():
         assert client.recommend([])[0].id == "story 9"
     assert (sent[0]["history"].decode(), sent[0]["candidates"].decode()) == ("a␣b 007", "c␣d e")
     assert "c␣d".encode() in sent[0]["articles"]
+
+
+def test_the_example_in_the_docs_runs(stand_in, capsys):
+    (example,) = re.findall("```python\n(.*?)```", (PROJECT / "docs/serving.md").read_text(), re.S)
+    exec(example.replace("localhost:8500", stand_in.grpc).replace("timeout=2.0", "timeout=60"), {})
+    assert len(re.findall(r"^N\d+ ", capsys.readouterr().out, re.M)) == 10
 
 
 def test_a_silent_server_meets_the_deadline():
