@@ -55,7 +55,7 @@ def publish_generated(shelf: Shelf, model: str, count: int) -> None:
     weights = Weights(training="untrained", export="untrained", demo=True)
     release = Release(weights=weights, catalog=digest_of(articles), reason="benchmark")
     with shelf.locked():
-        shelf.set_catalog(Catalog.from_logs(logs, ServingSettings().current_hours, True, now))
+        shelf.set_catalog(Catalog.from_logs(logs, ServingSettings(), True, now))
         shelf.versions(model).add(release, lambda to: workload.export_model(to, model, articles))
 
 

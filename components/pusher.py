@@ -37,7 +37,7 @@ def pusher(
     shelf = Shelf(root)
     weights = Weights(training=trained.name, export=export.name, demo=demo, refit=refit)
     articles = catalog_of([Split(split) for split in splits], serving.current_hours)
-    logs = Catalog.from_logs(articles, serving.current_hours, demo, int(time.time()))
+    logs = Catalog.from_logs(articles, serving, demo, int(time.time()))
     with shelf.locked():
         served, catalog = shelf.versions(name).latest(), shelf.catalog()
         if served and catalog and served.release.weights.export == weights.export:
@@ -84,8 +84,6 @@ def _objection(
         return None
     if weights.refit:
         return f"it was refitted on the validation impressions, so it cannot be compared. {FORCE}"
-    if validation.summary.impressions == 0:
-        return f"there are no validation impressions to compare it on. {FORCE}"
     start_tensorflow()  # Only now, so that a run which changes nothing never imports it.
     from components.release.comparison import validation_auc
 

@@ -76,6 +76,7 @@ def main() -> None:
 
 def show_status(shelf: "Shelf", model: str | None) -> None:
     from components.release.changes import opened, some
+    from components.release.shelf import DEMO_WEIGHTS, fits
 
     with opened(shelf, model) as catalog:
         articles = catalog.served
@@ -95,6 +96,7 @@ def show_status(shelf: "Shelf", model: str | None) -> None:
             ]
             if release.catalog != catalog.digest:
                 why = LEFT_OUT if name in catalog.left_out else CUT_SHORT
+                why = why if fits(release, catalog) else DEMO_WEIGHTS
                 lines.append(f"  behind       the catalog: {why}")
             for stray in shelf.versions(name).strays():
                 lines.append(f"  in the way   {stray}: {STRAY}")

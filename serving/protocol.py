@@ -20,6 +20,8 @@ _TYPES: dict[int, tuple[np.dtype, str]] = {
     types_pb2.DT_INT32: (np.dtype(np.int32), "int_val"),
     types_pb2.DT_BOOL: (np.dtype(bool), "bool_val"),
 }
+# A Python float takes eight times the memory of a float32.
+_VALUES_AT_ONCE = 2**16
 _PROTO_TYPES = {dtype: code for code, (dtype, _) in _TYPES.items()}
 
 
@@ -33,7 +35,9 @@ def write_tensor(tensor: TensorProto, values: np.ndarray) -> None:
     tensor.dtype = _PROTO_TYPES[values.dtype]
     for size in values.shape:
         tensor.tensor_shape.dim.add(size=size)
-    getattr(tensor, _TYPES[tensor.dtype][1]).extend(values.ravel().tolist())
+    field, flat = getattr(tensor, _TYPES[tensor.dtype][1]), values.ravel()
+    for start in range(0, flat.size, _VALUES_AT_ONCE):
+        field.extend(flat[start : start + _VALUES_AT_ONCE].tolist())
 
 
 def read_tensor(tensor: TensorProto) -> np.ndarray:
@@ -43,7 +47,7 @@ def read_tensor(tensor: TensorProto) -> np.ndarray:
     if tensor.tensor_content:
         values = np.frombuffer(tensor.tensor_content, dtype)
     else:
-        values = np.array(getattr(tensor, field)[:], dtype)
+        values = np.fromiter(getattr(tensor, field), dtype)
     if values.size != math.prod(shape):
         raise ValueError(f"{values.size} values do not fill the shape {shape}")
     return values.reshape(shape)

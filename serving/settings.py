@@ -14,8 +14,9 @@ MAX_MESSAGE_BYTES = 16 * 2**20
 
 
 class ServingSettings(Settings):
-    """How `recommend` picks its list."""
+    """How `recommend` picks its list, and how long the catalog keeps an article."""
 
     current_hours: PositiveFloat = 48
+    keep_days: PositiveFloat = 30
     shortlist: int = Field(100, ge=1, le=MAX_CANDIDATES)
     recommendations: int = Field(10, ge=1, le=MAX_CANDIDATES)

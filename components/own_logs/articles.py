@@ -24,6 +24,19 @@ _NOT_DELETED = ("0", "0.0", "false", "f", "no", "n", "0000-00-00 00:00:00")
 
 def read_articles(table: Table, form: TableFormat, counts: Counter[str]) -> pd.DataFrame:
     """`ARTICLE_COLUMNS` and `published` (epoch seconds) of each article's newest version."""
+    articles = _newest_versions(table, form, counts)
+    gone = articles["deleted"] | (articles["title"] == "")
+    counts["articles that are marked as deleted or have no title (left out)"] = int(gone.sum())
+    if gone.all():
+        raise InputError(
+            f"{table.path}: every article is deleted or has no title. "
+            "Check --title-column and --deleted-column."
+        )
+    articles = articles[~gone].assign(title_entities="[]", abstract_entities="[]")
+    return articles[[*ARTICLE_COLUMNS, "published"]].reset_index(drop=True)
+
+
+def _newest_versions(table: Table, form: TableFormat, counts: Counter[str]) -> pd.DataFrame:
     cells = table.cells.reindex(columns=list(ARTICLE_TABLE), fill_value="")
     table.refuse(cells["id"] == "", "id", "is empty. Give the article its id, or remove the row.")
     table.refuse(
@@ -48,29 +61,28 @@ def read_articles(table: Table, form: TableFormat, counts: Counter[str]) -> pd.D
     counts["edited headlines (the newest is used)"] = int((by_id["title"].nunique() > 1).sum())
     # A correction does not make an article news again.
     versions["published"] = by_id["published"].transform("min") // SECOND
-    articles = versions.drop_duplicates("id", keep="last").sort_values("id")
-    gone = articles["deleted"] | (articles["title"] == "")
-    counts["articles that are marked as deleted or have no title (left out)"] = int(gone.sum())
-    if gone.all():
-        raise InputError(
-            f"{table.path}: every article is deleted or has no title. "
-            "Check --title-column and --deleted-column."
-        )
-    articles = articles[~gone].assign(title_entities="[]", abstract_entities="[]")
-    return articles[[*ARTICLE_COLUMNS, "published"]].reset_index(drop=True)
+    return versions.drop_duplicates("id", keep="last").sort_values("id")
 
 
 def read_any_articles(path: Path, form: TableFormat) -> pd.DataFrame:
-    """As `read_articles`, from a publisher's table or from MIND's `news.tsv`."""
+    """For a refresh, from a publisher's table or from MIND's `news.tsv`.
+
+    The result has only the columns that the file has. Rows that are `deleted` are among its rows.
+    """
     with readable(path):
         is_mind = _is_mind(path, form)
     if is_mind:
         return read_news(path).assign(published=pd.Series(dtype="Int64"))
     table, counts = read_table(path, ARTICLE_TABLE, form), Counter[str]()
     console.print(printable(table.describe()))
-    articles = read_articles(table, form, counts)
+    articles = _newest_versions(table, form, counts)
+    untitled = (articles["title"] == "") & ~articles["deleted"]
+    if untitled.all():
+        raise InputError(f"{table.path}: no article has a title. Check --title-column.")
+    counts["articles that have no title (left out)"] = int(untitled.sum())
     show_counts(counts)
-    return articles
+    given = [name for name in (*ARTICLE_COLUMNS, "deleted") if name in table.cells]
+    return articles.loc[~untitled, [*given, "published"]].reset_index(drop=True)
 
 
 def show_counts(counts: Counter[str]) -> None:

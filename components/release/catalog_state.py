@@ -12,9 +12,12 @@ import pandas as pd
 from components.catalog import is_current
 from components.files import check_format, replacing
 from models.settings import ARTICLE_COLUMNS
+from serving.settings import ServingSettings
 
 FORMAT = 1
+HOUR = 3600
 COLUMNS = list(ARTICLE_COLUMNS)
+BLANK = {name: "[]" if name.endswith("_entities") else "" for name in COLUMNS}
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,17 +25,18 @@ class Catalog:
     """Every change returns a new catalog. Times are seconds since the epoch.
 
     Logs of any date share one clock with refreshes: their end counts as the moment when they were
-    first served. `articles` has three columns beyond an article's own.
+    first served. `articles` has four columns beyond an article's own.
 
     | Column | Holds |
     |---|---|
-    | `refreshed` | Whether a refresh gave it. New logs neither drop nor reword such an article. |
+    | `refreshed` | Whether a refresh gave it. New logs do not reword such an article. |
+    | `listed` | When new logs or a refresh last had it. |
     | `seen` | Its last showing, or the refresh that added it, on that clock. |
     | `published` | The publisher's own time for it, if any, which then counts instead. |
     """
 
     articles: pd.DataFrame
-    current_hours: float
+    settings: ServingSettings
     demo: bool
     logs_digest: str
     logs_ended: int
@@ -43,30 +47,36 @@ class Catalog:
     left_out: tuple[str, ...] = ()
 
     @classmethod
-    def from_logs(cls, logs: pd.DataFrame, current_hours: float, demo: bool, now: int) -> Self:
+    def from_logs(cls, logs: pd.DataFrame, settings: ServingSettings, demo: bool, now: int) -> Self:
         """`logs` comes from `catalog_of`."""
         ended = int(logs["last_news"].max())
         seen = logs["last_news"] - ended + now
-        articles = logs[[*COLUMNS, "published"]].assign(seen=seen, refreshed=False)
+        articles = logs[[*COLUMNS, "published"]].assign(seen=seen, listed=now, refreshed=False)
         digest = _digest(logs.drop(columns="current"))
-        return cls(articles, current_hours, demo, digest, ended, logs_served=now, updated=now)
+        return cls(articles, settings, demo, digest, ended, logs_served=now, updated=now)
 
     def with_logs(self, fresh: Self) -> Self:
         """After a training on the logs that `fresh` was made from."""
         if self.demo and not fresh.demo:
             return fresh  # The demo's ids mean other articles.
         if fresh.logs_digest == self.logs_digest:
-            return replace(
-                self, current_hours=fresh.current_hours, updated=fresh.updated, left_out=()
-            )
-        articles = _overlay(fresh.articles, self.articles[self.articles["refreshed"]])
-        return replace(fresh, articles=articles, withdrawn=self.withdrawn)
+            return replace(self, settings=fresh.settings)._at(fresh.updated)
+        refreshed = self.articles["refreshed"]
+        # What only earlier logs had stays as history, and is no longer news.
+        history = self.articles[~refreshed].drop(columns=["seen", "published"])
+        articles = _overlay(history, fresh.articles, self.articles[refreshed])
+        return replace(fresh, articles=articles, withdrawn=self.withdrawn)._at(fresh.updated)
 
     def with_news(self, news: pd.DataFrame, now: int) -> Self:
-        """Only an article that the catalog lacked is news: an undated edit keeps its age."""
+        """A column that `news` lacks is left as it is, and an undated edit keeps its age."""
         seen = pd.Series(now, news.index, "Int64").mask(news["id"].isin(self.articles["id"]))
-        given = news.reindex(columns=[*COLUMNS, "published"]).astype({"published": "Int64"})
-        articles = _overlay(self.articles, given.assign(seen=seen, refreshed=True))
+        given = news.filter([*COLUMNS, "published"]).assign(seen=seen, listed=now, refreshed=True)
+        return replace(self, articles=_overlay(self.articles, given))._at(now)
+
+    def _at(self, now: int) -> Self:
+        """Without the articles that the latest logs lack, and nothing has listed for too long."""
+        oldest = min(now - self.settings.keep_days * 24 * HOUR, self.logs_served)
+        articles = self.articles[self.articles["listed"] >= oldest].reset_index(drop=True)
         return replace(self, articles=articles, updated=now, left_out=())
 
     def with_withdrawn(self, ids: Collection[str]) -> Self:
@@ -88,8 +98,16 @@ class Catalog:
             in_logs, published - self.logs_ended + self.logs_served
         )
         last_news = dated.fillna(self.articles["seen"]).mask(self.embargoed)
-        articles = self.articles[COLUMNS].assign(current=is_current(last_news, self.current_hours))
-        return articles[~articles["id"].isin(self.withdrawn)].reset_index(drop=True)
+        kept = ~self.articles["id"].isin(self.withdrawn)
+        current = self._is_current(last_news[kept])
+        return self.articles.loc[kept, COLUMNS].assign(current=current).reset_index(drop=True)
+
+    def _is_current(self, last_news: pd.Series) -> pd.Series:
+        """After a pause, the window widens to fill a shortlist, but never past the logs' own."""
+        hours = self.settings.current_hours
+        newest = last_news.rank(method="min", ascending=False) <= self.settings.shortlist
+        since_logs = last_news >= self.logs_served - hours * HOUR
+        return ((is_current(last_news, hours) | newest) & since_logs).fillna(False).astype(bool)
 
     @cached_property
     def digest(self) -> str:
@@ -98,7 +116,7 @@ class Catalog:
     def write(self, path: Path) -> None:
         table = self.articles.copy()
         state = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
-        table.attrs = {"format": FORMAT} | state
+        table.attrs = {"format": FORMAT} | state | {"settings": self.settings.model_dump()}
         with replacing(path) as temporary:
             table.to_parquet(temporary, index=False)
 
@@ -108,6 +126,7 @@ class Catalog:
         state, articles.attrs = {str(name): value for name, value in articles.attrs.items()}, {}
         check_format(path, state.pop("format", None), FORMAT)
         state |= {name: tuple(state[name]) for name in ("withdrawn", "left_out")}
+        state["settings"] = ServingSettings(**state["settings"])
         return cls(articles, **state)
 
 
@@ -116,14 +135,11 @@ def digest_of(articles: pd.DataFrame, withdrawn: Collection[str] = ()) -> str:
     return _digest(articles[[*COLUMNS, "current"]], *withdrawn)
 
 
-def _overlay(articles: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
-    """The rows of both by id, with the text and any date of `newer`, and the later `seen`."""
-    both = pd.concat([articles, newer], ignore_index=True)
-    by_id = both.groupby("id")
-    both = both.assign(
-        seen=by_id["seen"].transform("max"), published=by_id["published"].transform("last")
-    )
-    return both.drop_duplicates("id", keep="last").sort_values("id", ignore_index=True)
+def _overlay(*oldest_first: pd.DataFrame) -> pd.DataFrame:
+    """One row for each id, with the last value given for each column, and the latest times."""
+    rows = pd.concat(oldest_first, ignore_index=True)
+    ways = dict.fromkeys(rows.columns.drop("id"), "last") | {"seen": "max", "listed": "max"}
+    return rows.groupby("id", as_index=False).agg(ways).fillna(BLANK)
 
 
 def _digest(table: pd.DataFrame, *more: str) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from components.progress import console
 from components.release.catalog_state import COLUMNS, Catalog
-from components.release.shelf import Shelf
+from components.release.shelf import Shelf, fits
 from models.errors import InputError
 from serving.ids import unpack_id
 from serving.terminal import printable
@@ -42,7 +42,13 @@ def opened(shelf: Shelf, model: str | None = None) -> Iterator[Catalog]:
 
 def refresh(shelf: Shelf, news: pd.DataFrame, model: str | None = None) -> None:
     with opened(shelf, model) as before:
+        flagged = news.get("deleted", pd.Series(False, news.index))
+        deleted = set(news["id"][flagged]) & set(before.articles["id"]) - set(before.withdrawn)
+        news = news[~flagged]
         catalog = before.with_news(news, int(time.time()))
+        if deleted:
+            catalog, model = catalog.with_withdrawn({*before.withdrawn, *deleted}), None
+            console.print(f"Withdrawn from every model, as deleted: {some(sorted(deleted))}.")
         # Another model is left out of this change, but not of one that it was already owed.
         left_out = tuple(
             name
@@ -50,8 +56,8 @@ def refresh(shelf: Shelf, news: pd.DataFrame, model: str | None = None) -> None:
             if model not in (None, name)
             and (version.release.catalog == before.digest or name in before.left_out)
         )
-        added = len(catalog.articles) - len(before.articles)
-        edited = len(news) - added - len(news[COLUMNS].merge(before.articles[COLUMNS]))
+        added = (~news["id"].isin(before.articles["id"])).sum()
+        edited = len(news) - added - len(news.filter(COLUMNS).merge(before.articles[COLUMNS]))
         console.print(
             f"{added:,} new and {edited:,} edited articles; "
             f"{catalog.served['current'].sum():,} of {len(catalog.served):,} are current."
@@ -91,7 +97,7 @@ def rollback(shelf: Shelf, model: str | None = None) -> None:
         stuck = []
         for name, release in chosen.items():
             source = shelf.versions(name).holding(release.earlier[0]) if release.earlier else None
-            if source is None:
+            if source is None or not fits(release, catalog):
                 stuck.append(name)
                 continue
             history = {

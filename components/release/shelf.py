@@ -15,6 +15,13 @@ from components.release.catalog_state import Catalog
 from components.release.versions import FORMAT, Release, Version, Versions
 from models.runtime import start_tensorflow
 
+DEMO_WEIGHTS = "it was trained on demo data, and keeps the demo's articles. Train it on yours."
+
+
+def fits(release: Release, catalog: Catalog) -> bool:
+    """Weights from the demo would rank a user's articles at random."""
+    return catalog.demo or not release.weights.demo
+
 
 class Shelf:
     """Change it only inside `with shelf.locked()`.
@@ -49,6 +56,9 @@ class Shelf:
         published, failures = [], []
         for model, version in self.served().items():
             if version.release.catalog == catalog.digest or model in catalog.left_out:
+                continue
+            if not fits(version.release, catalog):
+                console.print(f"{model} stays at version {version.number}: {DEMO_WEIGHTS}")
                 continue
             try:
                 published.append(

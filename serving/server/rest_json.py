@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -40,10 +40,16 @@ def read_inputs(document: dict[str, Any], names: Collection[str]) -> dict[str, l
 
 
 def write_outputs(response: PredictResponse, by_rows: bool) -> str:
-    columns = {name: _listed(read_tensor(response.outputs[name])) for name in response.outputs}
-    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-    document = {"predictions": list(rows)} if by_rows else {"outputs": columns}
-    return json.dumps(document, default=lambda text: text.decode(errors="replace"))
+    """One reader's values at a time, since as Python objects a wide batch takes gigabytes."""
+    columns = {
+        name: map(_as_json, read_tensor(tensor)) for name, tensor in response.outputs.items()
+    }
+    if by_rows:
+        rows = zip(*columns.values(), strict=True)
+        return _object(
+            [("predictions", _list(_object(zip(columns, row, strict=True)) for row in rows))]
+        )
+    return _object([("outputs", _object((name, _list(rows)) for name, rows in columns.items()))])
 
 
 def _columns_of_rows(rows: Any, names: Collection[str]) -> dict[str, list[Any]]:
@@ -89,8 +95,18 @@ def _read_string(value: Any, name: str) -> bytes:
     )
 
 
-def _listed(values: np.ndarray) -> list[Any]:
+def _as_json(row: np.ndarray | bytes) -> str:
+    values = np.asarray(row, object if isinstance(row, bytes) else None)
     if values.dtype == np.float32:
-        # The shortest decimals that read back as the same float32.
-        values = values.astype(str).astype(np.float64)
-    return values.tolist()
+        # The shortest decimals that read back as the same float32. Padding repeats one value.
+        distinct, places = np.unique(values, return_inverse=True)
+        values = distinct.astype(str).astype(np.float64)[places]
+    return json.dumps(values.tolist(), default=lambda text: text.decode(errors="replace"))
+
+
+def _list(items: Iterable[str]) -> str:
+    return f"[{', '.join(items)}]"
+
+
+def _object(members: Iterable[tuple[str, str]]) -> str:
+    return "{" + ", ".join(f"{json.dumps(name)}: {value}" for name, value in members) + "}"

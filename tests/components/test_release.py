@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 
 from components.catalog import catalog_of
+from components.own_logs.articles import read_any_articles
+from components.own_logs.settings import TableFormat
 from components.push_settings import PushSettings
 from components.pusher import pusher
 from components.release import changes
@@ -73,7 +75,7 @@ class Root:
             transformed=self.folder,
             splits=[],
             demo=demo,
-            serving=ServingSettings(current_hours=48),
+            serving=ServingSettings(current_hours=48, keep_days=60, shortlist=2),
             settings=PushSettings(**settings),
             root=self.folder,
             refit=refit,
@@ -131,6 +133,8 @@ def test_a_refresh_publishes_only_a_change_and_outlives_later_training(root):
     assert (root.numbers(), root.current()) == ([1, 2], {"recent", "last", "today"})
     root.train(0.7, logs={"old": 90, "newer": 0})
     assert root.read("articles") == {
+        "history": ["history", False],
+        "recent": ["recent", False],
         "last": ["last", True],
         "newer": ["newer", True],
         "old": ["Corrected", False],
@@ -149,6 +153,59 @@ def test_articles_age_out_as_news_arrives_and_stay_as_history(root):
     root.train(0.7)
     assert root.current() == {"x", "y"}
     assert set(root.read("articles")) == {*LOGS, "x", "y"}
+
+
+def test_after_a_pause_the_pool_still_fills_a_shortlist(root):
+    later = time.time() + 72 * HOUR
+    root.patch("time.time", lambda: later)
+    changes.refresh(root.shelf, news(today="Today"))
+    assert root.current() == {"today", "last"}
+    changes.withdraw(root.shelf, ["today"])
+    assert root.current() == {"last", "recent"}
+    changes.withdraw(root.shelf, ["last"])
+    assert root.current() == {"recent"}
+
+
+def test_what_the_latest_logs_lack_leaves_after_keep_days(root):
+    start = time.time()
+    changes.refresh(root.shelf, news(once="Once", again="Again"))
+    for days, kept in [(50, {*LOGS, "once"}), (70, set()), (500, set())]:
+        root.patch("time.time", lambda days=days: start + days * 24 * HOUR)
+        root.train(0.7, logs={"newer": 0})
+        changes.refresh(root.shelf, news(again="Again"))
+        assert set(root.read("articles")) == {"newer", "again", *kept}
+
+
+def test_a_table_changes_only_its_columns_and_withdraws_what_it_deletes(root, tmp_path):
+    def refresh(table):
+        (tmp_path / "table.csv").write_text(table)
+        changes.refresh(root.shelf, read_any_articles(tmp_path / "table.csv", TableFormat()), "a")
+        return root.shelf.catalog().served.set_index("id")
+
+    root.train(0.6, model="b")
+    whole = news(today="Tday").assign(category="sport", abstract="More", title_entities="[{}]")
+    changes.refresh(root.shelf, whole)
+    served = refresh("id,title,abstract\ntoday,Today,\nnew,New,Text\n")
+    columns = ["title", "category", "abstract", "title_entities"]
+    assert served.loc["today", columns].tolist() == ["Today", "sport", "", "[{}]"]
+    assert served.loc["new", columns].tolist() == ["New", "", "Text", "[]"]
+    assert "last" not in refresh("id,title,deleted\nlast,,true\nnever,Never,1\n").index
+    assert root.shelf.catalog().withdrawn == ("last",)
+    assert "last" not in root.read("articles", "b")
+
+
+def test_demo_weights_never_get_a_users_articles(tmp_path, monkeypatch, capsys):
+    root = Root(tmp_path, monkeypatch)
+    for auc in (0.8, 0.9):
+        root.train(auc, logs={"demo": 0}, demo=True)
+    root.train(0.6, model="b")
+    assert "a stays at version 2: it was trained on demo data" in capsys.readouterr().out
+    show_status(root.shelf, "a")
+    assert "keeps the demo's articles" in capsys.readouterr().out
+    changes.refresh(root.shelf, news(today="Today"))
+    with pytest.raises(InputError, match="no earlier weights"):
+        changes.rollback(root.shelf, "a")
+    assert (root.numbers(), set(root.read("articles"))) == ([1, 2], {"demo"})
 
 
 def test_publication_times_decide_what_is_current(tmp_path, monkeypatch):
@@ -174,7 +231,7 @@ def test_an_article_dated_in_the_future_waits_for_its_time(root, capsys):
     assert "future, so current only after a later refresh: embargoed" in capsys.readouterr().out
     root.patch("time.time", lambda: due + HOUR)
     changes.refresh(root.shelf, news(old="old"))
-    assert root.current() == {"embargoed"}
+    assert root.current() == {"embargoed", "last"}
 
 
 def test_a_withdrawal_reaches_every_model_and_holds_until_restored(root):

@@ -11,6 +11,7 @@ from components.release.catalog_state import COLUMNS, Catalog, digest_of
 from components.release.shelf import Shelf
 from components.release.versions import Release, Weights
 from serving.session import WARMUP_FILE, Session, warmup_requests
+from tests.fixtures import SERVING
 from tests.serving.contract.asking import LOWEST, assert_close, merged, reader, trimmed
 from tests.serving.toy import save_toy
 
@@ -34,7 +35,9 @@ def released(export_of, articles, news, tmp_path_factory):
     shelf = Shelf(tmp_path_factory.mktemp("root"))
     last_news = articles["current"].astype("Int64") * 10**6
     logs = articles.assign(last_news=last_news, published=pd.Series(dtype="Int64"))
-    catalog = Catalog.from_logs(logs, 48, demo=False, now=pd.Timestamp.now("UTC").value // 10**9)
+    catalog = Catalog.from_logs(
+        logs, SERVING, demo=False, now=pd.Timestamp.now("UTC").value // 10**9
+    )
     weights = Weights(training="a", export="a", demo=False)
     release = Release(weights=weights, catalog=digest_of(articles))
     with shelf.locked():

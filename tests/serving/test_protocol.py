@@ -1,5 +1,6 @@
 import contextlib
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from tensorflow.core.framework.tensor_pb2 import TensorProto
+from tensorflow_serving.apis.predict_pb2 import PredictResponse
 
 from serving.protocol import as_bytes, read_tensor, serialize_articles, write_tensor
 from serving.server import rest_json
@@ -38,6 +40,22 @@ def test_articles_become_parallel_lists():
         "title": [b"One", b"Two"],
         "category": [b"", b"news"],
     }
+
+
+@pytest.mark.parametrize("by_rows", [True, False])
+def test_a_wide_reply_becomes_json_in_little_memory(by_rows):
+    weights, response = np.zeros((64, 50, 50), np.float32), PredictResponse()
+    weights[1, 2, 3] = 0.1
+    write_tensor(response.outputs["weights"], weights)
+    write_tensor(response.outputs["error"], as_bytes(["café"] * 64))
+    tracemalloc.start()
+    text = rest_json.write_outputs(response, by_rows)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 7 * weights.nbytes  # As Python floats they alone would take eight times.
+    reply = json.loads(text)
+    second = reply["predictions"][1] if by_rows else {k: v[1] for k, v in reply["outputs"].items()}
+    assert (second["weights"][2][2:4], second["error"]) == ([0, 0.1], "café")
 
 
 values = st.recursive(
