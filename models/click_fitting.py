@@ -58,7 +58,7 @@ def taste_map(
     `histories` is `[readers, clicks]`, rows of `vectors` padded with -1. They hold many times more
     clicks than the impressions do, and need no labels. This is a discriminant analysis with readers
     as its classes: it solves `shared v = agreement (total + ridge) v`, where `shared` is the
-    covariance between two different clicks of one reader. None if they agree on nothing.
+    covariance between two different clicks of one reader. None if they show no taste.
     """
     histories = np.unique(histories[np.sum(histories >= 0, axis=1) > 1], axis=0)
     if len(histories) < 2:

@@ -60,12 +60,12 @@ class Featuriser(tf.Module):
     |---|---|---|
     | `title`, `abstract` | `[20]`, `[50]` | word ids, then 0 |
     | `category`, `subcategory` | | an id, 0 if unseen in training |
+    | `entities` | `[5, 100]` | the vectors of the first entities that have one, then zeros |
+    | `clicks` | | the article's clicks in training |
     | `sentence` | `[sentence_size]` | the sentence encoder's embedding of the title |
 
     One that is `for_export` runs the sentence encoder in the graph. Any other runs eagerly, and
     asks the vocabulary for embeddings, which remembers them.
-    | `entities` | `[5, 100]` | the vectors of the first entities that have one, then zeros |
-    | `clicks` | | the article's clicks in training |
     """
 
     def __init__(

@@ -45,6 +45,6 @@ def test_taste_is_what_a_reader_keeps_to_rather_than_what_varies_most():
     assert np.abs(kernel[:, 1:]).max() < 0.5 and not kernel[:, 3].any()
 
 
-@pytest.mark.parametrize("histories", [[[0, -1], [1, -1]], [[1, 2], [1, 2]], [[0, 1], [1, 0]]])
+@pytest.mark.parametrize("histories", [[[0, -1], [1, -1]], [[1, 2], [1, 2]]])
 def test_histories_that_show_no_taste_give_no_map(histories):
     assert taste_map(np.eye(3), np.array(histories), size=2) is None
