@@ -17,7 +17,6 @@ from tests.models import plain
 BLIND = {"candidate_self_attention": False, "candidate_cnn": False, "candidate_pooling": False}
 CASES = [
     *(("sfi", {"selected": selected}) for selected in (1, 2, 4, 5, 7, 17)),
-    ("sfi", {"threshold": 0.93}),
     ("sfi", {"gate": False, "projection": False, "coarse_signals": False}),
     ("recent", {"selected": 6}),
     ("fim", {}),
@@ -93,10 +92,13 @@ def test_scoring_from_encoded_articles_follows_the_equations(name):
     assert_close([found], [tf.reshape(expected, [-1])], 5e-4)
 
 
-def test_the_high_threshold_shuts_some_gates_and_not_all():
-    ranker = make_ranker("sfi", threshold=0.93)
+def test_a_threshold_that_shuts_some_gates_and_not_all_follows_the_equations():
+    ranker = make_ranker("sfi")
     features, history, candidates = problem(ranker)
     batch = Batch(pack(features), history, tf.zeros(4, tf.int32), candidates, tf.range(4))
+    gates = ranker(batch).click_weights.numpy()
+    ranker = make_ranker("sfi", threshold=float(gates[gates > 0].mean()))
+    assert_follows_the_equations("sfi", ranker, features, history, candidates)
     assert 0.1 < ranker(batch).diagnostics["gate_pass_share"] < 0.9
 
 

@@ -90,6 +90,9 @@ class ShortCourse:
         self.sample = topical_readers(ranker, random, SEEN, 200, noise, impressions_of)
         self.articles = self.sample.articles
 
+    def note(self, name, value):
+        pass
+
     def descend(self, variables):
         def any_size(values):
             return tf.TensorSpec([None, *values.shape[1:]][: len(values.shape)], values.dtype)
