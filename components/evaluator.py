@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from components.evaluation.files import EVALUATION_FILE, IMPRESSIONS_FILE, write_figures
-from components.evaluation.impressions import clicked, id_lists
+from components.evaluation.impressions import id_lists
 from components.evaluation.scores import SCORES_FILE, read_scores
 from components.evaluation.slices import slice_metrics
 from components.evaluation.top_ranks import TopRanks
+from components.impressions import clicked, listed_ids
 from components.metrics import METRICS, impression_metrics, impression_of, ranks, summarise
 from components.splits import Fitted, Split
 
@@ -22,6 +23,7 @@ def evaluator(*, scores: Path, split: Path, train: Path, transformed: Path, out:
     training_clicks = fitted.clicks(with_validation=True)
     articles = _describe(logs, Split(train), training_clicks)
     article_ids = pa.array(articles["id"], pa.large_string())
+    known = pa.concat_arrays([logs.article_ids(), Split(train).article_ids()])
     trained_users = pd.Index(fitted.users)
     top_ranks = TopRanks(articles, sum(training_clicks.values()))
 
@@ -33,8 +35,8 @@ def evaluator(*, scores: Path, split: Path, train: Path, transformed: Path, out:
         rows, labels = pc.index_in(candidates, article_ids).to_numpy(), clicked(shard["labels"])
         top_ranks.add(rows, ranks(scored.values, counts, scored.ids), counts)
         table = impression_metrics(scored.values, labels, counts, scored.ids).assign(
-            reader=pd.util.hash_array(shard["user"].to_numpy(object)),
-            history=id_lists(shard["history"])[1],
+            reader=_readers(shard["user"], first),
+            history=_known_clicks(shard["history"], known),
             trained_on=trained_users.get_indexer(shard["user"]) >= 0,
         )
         tables.append(table)
@@ -51,6 +53,19 @@ def evaluator(*, scores: Path, split: Path, train: Path, transformed: Path, out:
     )
     readers = pd.factorize(counted["reader"])[0].astype(np.int32)
     counted[list(METRICS)].assign(reader=readers).to_parquet(out / IMPRESSIONS_FILE, index=False)
+
+
+def _readers(users: pd.Series, first: int) -> np.ndarray:
+    """A number for each reader. Nothing ties anonymous impressions together: each has its own."""
+    own = first + np.arange(len(users), dtype=np.uint64)
+    return np.where(users == "", own, pd.util.hash_array(users.to_numpy(object)))
+
+
+def _known_clicks(histories: pd.Series, known: pa.Array) -> np.ndarray:
+    """A model never sees a click on a deleted article."""
+    ids, rows = listed_ids(histories)
+    found = pc.is_in(ids, known.cast(ids.type)).to_numpy(zero_copy_only=False)
+    return np.bincount(rows[found], minlength=len(histories))
 
 
 def _describe(split: Split, train: Split, clicks: dict[str, int]) -> pd.DataFrame:

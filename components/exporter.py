@@ -22,14 +22,17 @@ def exporter(
     splits: Sequence[Path],
     settings: ServingSettings,
     out: Path,
+    refit: bool = False,
     signatures: Sequence[str] | None = None,
 ) -> None:
     """Write `out/model`, whose catalog is every article of `splits`.
 
-    Without a `retriever` it has no `recommend` signature.
+    Without a `retriever` it has no `recommend` signature. Click counts are those that the Trainer
+    saw, or the Pusher would compare a ranker that reads them on its own answers.
     """
     logs = [Split(folder) for folder in splits]
-    vocabulary = replace(load_vocabulary(train, transformed, text), entities=merge_entities(logs))
+    vocabulary = load_vocabulary(train, transformed, text, with_validation=refit)
+    vocabulary = replace(vocabulary, entities=merge_entities(logs))
     export(
         load_ranker(trained, vocabulary),
         vocabulary,

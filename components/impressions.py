@@ -18,10 +18,14 @@ def occurrences(column: pd.Series, text: str) -> np.ndarray:
     return pc.count_substring(_texts(column), text).to_numpy()
 
 
+def clicked(labels: pd.Series) -> np.ndarray:
+    """Whether each candidate was clicked, end to end."""
+    return np.frombuffer("".join(labels.tolist()).encode(), np.uint8) == ord("1")
+
+
 def clicked_ids(impressions: pd.DataFrame) -> pa.Array:
     """The article of every click in labelled impressions."""
-    labels = np.frombuffer("".join(impressions["labels"].tolist()).encode(), np.uint8)
-    return listed_ids(impressions["candidates"])[0].filter(labels == ord("1"))
+    return listed_ids(impressions["candidates"])[0].filter(clicked(impressions["labels"]))
 
 
 def has_both_labels(impressions: pd.DataFrame) -> pd.Series:

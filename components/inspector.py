@@ -25,10 +25,18 @@ EXAMPLES, RECOMMENDATIONS, REASONS = 3, 3, 5
 
 
 def inspector(
-    *, trained: Path, train: Path, transformed: Path, text: Path, split: Path, out: Path
+    *,
+    trained: Path,
+    train: Path,
+    transformed: Path,
+    text: Path,
+    split: Path,
+    refit: bool,
+    out: Path,
 ) -> None:
     splits = [Split(train), Split(split)]
-    vocabulary = replace(load_vocabulary(train, transformed, text), entities=merge_entities(splits))
+    vocabulary = load_vocabulary(train, transformed, text, with_validation=refit)
+    vocabulary = replace(vocabulary, entities=merge_entities(splits))
     ranker = load_ranker(trained, vocabulary)
     probe = Probe(ranker, Featuriser(vocabulary, ranker.features), merge_articles(splits))
     write_figures(out / INSPECTION_FILE, inspect(probe, sample_readers(splits[1])))
@@ -72,7 +80,8 @@ def sample_readers(split: Split) -> pd.DataFrame:
     """One impression each of readers who have a history; the same for every model."""
     shards = split.shards[:: -(-len(split.shards) // SHARDS)]
     impressions = pd.concat(map(read_shard, shards)).sample(frac=1, random_state=0)
-    return impressions[impressions["history"] != ""].drop_duplicates("user").head(READERS)
+    repeated = impressions["user"].duplicated() & (impressions["user"] != "")
+    return impressions[(impressions["history"] != "") & ~repeated].head(READERS)
 
 
 def inspect(probe: Probe, readers: pd.DataFrame) -> dict[str, Any]:
@@ -114,7 +123,8 @@ def _example(
         ],
     }
     if reasons and "word_matches" in scored.diagnostics:
-        selection = scored.diagnostics.get("informativeness", scored.click_weights)[0, best]
+        rated = np.asarray(scored.diagnostics.get("informativeness", scored.click_weights))
+        selection = rated[0, best]
         titles = tf.constant([clicks[np.nanargmax(selection)], candidates[best]])
         down, across = (
             [word.decode() for word in words[:TITLE_LENGTH]]

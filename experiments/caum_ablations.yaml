@@ -4,7 +4,7 @@ publish: false
 seeds: [0, 1, 2, 3, 4]
 # data: {train: ../data/MINDlarge_train.zip, dev: ../data/MINDlarge_dev.zip}
 # text: {pretrained: ../data/glove.840B.300d.txt}
-train: {batch_size: 100}
+train: {batch_size: 100, learning_rate: 0.001, patience: 2}
 models:
   caum: &caum {architecture: caum, train_word_vectors: true}
   blind-self-attention: {<<: *caum, candidate_self_attention: false}

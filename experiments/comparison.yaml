@@ -4,13 +4,13 @@ publish: false
 seeds: [0, 1, 2, 3, 4]
 # data: {train: ../data/MINDlarge_train.zip, dev: ../data/MINDlarge_dev.zip}
 # text: {pretrained: ../data/glove.840B.300d.txt}
-train: {batch_size: 100}
+train: {batch_size: 100, learning_rate: 0.001, patience: 2}
 models:
-  sfi: &paper {train_word_vectors: true}
-  sfi-50: {<<: *paper, architecture: sfi, selected: 50}
-  caum: *paper
-  fim: *paper
-  recent: *paper
+  sfi: &plain {train_word_vectors: true, calibrated: false}
+  sfi-50: {<<: *plain, architecture: sfi, selected: 50}
+  fim: *plain
+  recent: *plain
+  caum: &paper {train_word_vectors: true}
   nrms: *paper
   naml: *paper
   lstur: *paper

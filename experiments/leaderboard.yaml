@@ -7,8 +7,8 @@ publish: false
 #   dev: ../data/MINDlarge_dev.zip
 #   test: ../data/MINDlarge_test.zip
 # text: {pretrained: ../data/glove.840B.300d.txt}
-train: {batch_size: 100, refit: true}
+train: {batch_size: 100, learning_rate: 0.001, refit: true}
 models:
   # A refit has nothing to stop early on. Set `epochs` to the `best_epoch` of a run without it.
-  sfi: {train_word_vectors: true, abstracts: true, epochs: 3}
+  sfi: {train_word_vectors: true, calibrated: false, abstracts: true, epochs: 3}
   caum: {train_word_vectors: true, epochs: 3}

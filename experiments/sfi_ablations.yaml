@@ -4,9 +4,9 @@ publish: false
 seeds: [0, 1, 2, 3, 4]
 # data: {train: ../data/MINDlarge_train.zip, dev: ../data/MINDlarge_dev.zip}
 # text: {pretrained: ../data/glove.840B.300d.txt}
-train: {batch_size: 100}
+train: {batch_size: 100, learning_rate: 0.001, patience: 2}
 models:
-  sfi: &sfi {architecture: sfi, train_word_vectors: true}
+  sfi: &sfi {architecture: sfi, train_word_vectors: true, calibrated: false}
   two-stage: &staged {<<: *sfi, two_stage: true}
   two-stage-no-projection: {<<: *staged, projection: false}
   two-stage-hard-selection: {<<: *staged, projection: false, gate: false}

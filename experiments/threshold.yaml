@@ -4,6 +4,6 @@ publish: false
 seeds: [0, 1, 2, 3, 4]
 # data: {train: ../data/MINDlarge_train.zip, dev: ../data/MINDlarge_dev.zip}
 # text: {pretrained: ../data/glove.840B.300d.txt}
-train: {batch_size: 100}
+train: {batch_size: 100, learning_rate: 0.001, patience: 2}
 models:
-  sfi: {train_word_vectors: true, sweep: {threshold: [0, 0.1, 0.2, 0.3, 0.4, 0.6, 1]}}
+  sfi: {train_word_vectors: true, calibrated: false, sweep: {threshold: [0, 0.1, 0.2, 0.3, 0.4, 0.6, 1]}}

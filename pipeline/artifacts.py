@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import time
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,7 +15,10 @@ from components.progress import console
 from models.errors import InputError
 from pipeline.command import run_command
 from pipeline.config import load_settings
+from pipeline.steps import FINGERPRINT_LENGTH
 from pipeline.store import MANIFEST, UNFINISHED, Store
+
+_OURS = re.compile(f"[0-9a-f]{{{FINGERPRINT_LENGTH}}}({re.escape(UNFINISHED)})?")
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,8 @@ class Artifact:
 def list_artifacts(store: Store) -> list[Artifact]:
     usage = store.usage()
     artifacts = []
-    for folder in store.folder.glob("*/*/"):
+    # A root such as `.` may have had an `artifacts` folder of the user's own.
+    for folder in filter(lambda each: _OURS.fullmatch(each.name), store.folder.glob("*/*/")):
         manifest = folder / MANIFEST
         finished = folder.suffix != UNFINISHED and manifest.exists()
         last_used = usage["artifacts"].get(store.name_of(folder.with_suffix("")), 0.0)

@@ -7,20 +7,22 @@
 A step is given only what it needs, since all that it is given goes into its fingerprint.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from components.data_settings import BeamOptions
 from components.mind import source_files
-from components.report.runs import Run
+from components.report.runs import FLOOR, Run
 from components.splits import Split
 from components.text_settings import pretrained_source, pretrained_version
 from components.training.curves import show_curves
 from models.architectures import ranker_path
+from models.errors import InputError
 from pipeline.code import file_digest
 from pipeline.config import Config
-from pipeline.model_entries import FLOOR
 from pipeline.steps import Keyed, Step
 from pipeline.store import Store
 
@@ -58,7 +60,8 @@ class Graph:
         sources = self._sources()
         text_settings = self.config.text
         # By the vectors themselves, wherever they lie.
-        source, version = pretrained_source(text_settings), pretrained_version(text_settings)
+        with _reading_input():
+            source, version = pretrained_source(text_settings), pretrained_version(text_settings)
         text_key = [text_settings.model_dump(exclude={"pretrained"}), version]
         splits = {
             name: self._build(f"ExampleGen {name}", "example_gen", source=source, beam=self.beam)
@@ -117,6 +120,7 @@ class Graph:
             retriever=retriever if recommends else None,
             splits=list(data.splits.values()),
             settings=self.settings.serving,
+            refit=self.config.models[name].spec.train.refit,
             signatures=None if served else called,
         )
 
@@ -161,6 +165,7 @@ class Graph:
             trained=self.trainer(data, name, seed),
             **data.fitted,
             split=data.splits["dev"],
+            refit=self.config.models[name].spec.train.refit,
         )
 
     def recall(self, data: Prepared, name: str, seed: int, export: Step) -> Path | None:
@@ -205,16 +210,27 @@ class Graph:
             demo = self.store.build(step)
             return {name: demo / name for name in SPLITS}
         paths = {name: path for name in SPLITS if (path := getattr(data, name))}
-        return {
-            name: Keyed(path.absolute(), [file_digest(file) for file in source_files(path)])
-            for name, path in paths.items()
-        }
+        with _reading_input():
+            return {
+                name: Keyed(path.absolute(), [file_digest(file) for file in source_files(path)])
+                for name, path in paths.items()
+            }
 
     def _tensorboard(self, name: str, seed: int) -> Path:
         return self.store.root / "tensorboard" / name / f"seed-{seed}"
 
     def _build(self, label: str, module: str, /, **arguments: Any) -> Path:
         return self.store.build(_step(label, module, **arguments))
+
+
+@contextmanager
+def _reading_input() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{error.filename} cannot be read: {error.strerror}. It has to be a readable file."
+        ) from None
 
 
 def _step(label: str, module: str, /, **arguments: Any) -> Step:

@@ -1,7 +1,6 @@
 """One run, from start to end: the graph's steps in order, and what happens when one fails."""
 
 import json
-import shutil
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +10,12 @@ from components.progress import console
 from components.pusher import pusher
 from components.release.shelf import Shelf
 from components.report.runs import Run
-from models.errors import InputError
 from pipeline.config import Config
 from pipeline.failures import Failures
 from pipeline.graph import Graph, Prepared
+from pipeline.results import check_results, swap_results
 from pipeline.steps import Step
-from pipeline.store import MANIFEST, Store, running
+from pipeline.store import Store, running
 from pipeline.worker import meet
 from serving.terminal import printable
 
@@ -24,11 +23,7 @@ from serving.terminal import printable
 def run_job(config: Config, beam: BeamOptions) -> Failures:
     store = Store(config.settings.root)
     graph, failures = Graph(config, beam, store), Failures()
-    results = store.root / "results"
-    if any(results.glob("*")) and not (results / "metrics.json").exists():
-        raise InputError(
-            f"A run would replace {results}, which no run wrote. Move it, or set another `root`."
-        )
+    check_results(store.root)
     with store.writing():
         started = time.time()
         data = graph.prepare()
@@ -95,15 +90,3 @@ def _catch_up(shelf: Shelf, failures: Failures) -> None:
     with failures.noted("Updating the served catalog"), shelf.locked():
         if catalog := shelf.catalog():
             shelf.catch_up(catalog)
-
-
-def swap_results(report_folder: Path, root: Path) -> None:
-    """`root/results` is only ever renamed whole, so it never mixes two runs."""
-    results, new, old = root / "results", root / ".results.new", root / ".results.old"
-    for leftover in (new, old):
-        shutil.rmtree(leftover, ignore_errors=True)
-    shutil.copytree(report_folder, new, ignore=shutil.ignore_patterns(MANIFEST))
-    if results.exists():
-        results.rename(old)
-    new.rename(results)
-    shutil.rmtree(old, ignore_errors=True)

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from components.report.runs import FLOOR
 from components.train_settings import ModelSpec, TrainSettings
 from models.architectures import BUILT_IN, ranker_class, settings_class
 from models.errors import InputError
@@ -12,7 +13,6 @@ from models.runtime import start_tensorflow
 from pipeline.code import module_file
 from pipeline.validation import nearest, validate
 
-FLOOR = "popularity"
 MAX_SWEEP = 1000
 # A name becomes a folder, and a part of TF Serving's URLs.
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")

@@ -14,7 +14,8 @@ def score(behaviors: Path, prediction: Path) -> dict[str, Any]:
     # Imported here so that --help need not wait for them.
     import pandas as pd
 
-    from components.evaluation.impressions import clicked, id_lists
+    from components.evaluation.impressions import id_lists
+    from components.impressions import clicked
     from components.metrics import impression_metrics, summarise
     from components.mind import read_behaviors
     from components.prediction import PredictionReader

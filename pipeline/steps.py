@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from pipeline.code import CodeReader
 
 FORMAT = 1
+FINGERPRINT_LENGTH = 20
 
 
 @dataclass(frozen=True)
@@ -68,4 +69,6 @@ def recipe_of(
 
 
 def fingerprint(recipe: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:20]
+    return hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[
+        :FINGERPRINT_LENGTH
+    ]

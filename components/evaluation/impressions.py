@@ -11,8 +11,3 @@ def id_lists(column: pd.Series) -> tuple[pa.Array, np.ndarray]:
     """All the ids of `history` or `candidates`, end to end, and how many each impression has."""
     ids, rows = listed_ids(column)
     return ids, np.bincount(rows, minlength=len(column))
-
-
-def clicked(labels: pd.Series) -> np.ndarray:
-    """Whether each candidate was clicked."""
-    return np.frombuffer("".join(labels.tolist()).encode(), np.uint8) == ord("1")

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
+import pyarrow as pa
 
+from components.catalog import is_current
 from components.evaluation.files import RECALL_FILE, write_figures
-from components.evaluation.impressions import id_lists
+from components.impressions import listed_ids
 from components.splits import Split, merge_articles
 from models.settings import ARTICLE_COLUMNS
 from serving.saved_model import Export
@@ -25,7 +26,7 @@ def shortlist_recall(
     logs = [Split(folder) for folder in splits]
     samples = _samples(Split(split))
     moments = [int(sample["time"].min()) for sample in samples]
-    pools = pools_before(moments, logs, settings.current_hours * 3600)
+    pools = pools_before(moments, logs, settings.current_hours)
     articles = merge_articles(logs)[list(ARTICLE_COLUMNS)]
     model = Export(export / "model")
     clicks: list[tuple[bool, bool, float]] = []
@@ -47,14 +48,24 @@ def shortlist_recall(
     )
 
 
-def pools_before(moments: list[int], logs: list[Split], window: float) -> list[set[str]]:
-    """For each moment, the articles that were a candidate in the `window` seconds before it."""
-    pools: list[set[str]] = [set() for _ in moments]
-    for split in logs:
-        for shard in split.impressions():
-            for moment, pool in zip(moments, pools, strict=True):
-                recent = shard["time"].between(moment - window, moment, inclusive="left")
-                pool.update(pc.unique(id_lists(shard["candidates"][recent])[0]).to_pylist())
+def pools_before(moments: list[int], logs: list[Split], current_hours: float) -> list[set[str]]:
+    """For each of the ascending `moments`, what a catalog made just then would call current."""
+    showings = []
+    for shard in (shard for split in logs for shard in split.impressions()):
+        ids, rows = listed_ids(shard["candidates"])
+        times = shard["time"].to_numpy()[rows]
+        # Only an article's last showing between two moments matters.
+        table = pa.table(
+            {"id": ids, "time": times, "gap": np.searchsorted(moments, times, "right")}
+        )
+        showings.append(table.group_by(["id", "gap"]).aggregate([("time", "max")]))
+    shown = pa.concat_tables(showings).to_pandas()
+    published = merge_articles(logs).set_index("id")["published"].dropna()
+    pools = []
+    for moment in moments:
+        last_shown = shown[shown["time_max"] < moment].groupby("id")["time_max"].max()
+        last_news = published[published < moment].combine_first(last_shown)
+        pools.append(set(last_news.index[is_current(last_news, current_hours)]))
     return pools
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from components.impressions import clicked
 from components.metrics import impression_metrics, summarise
 from components.splits import Split
 from serving.saved_model import Export
@@ -17,7 +18,7 @@ def validation_auc(saved_model: Path, articles: pd.DataFrame, validation: Split)
     metrics = []
     for shard in validation.impressions():
         scores = export.score(*(list(shard[name]) for name in ("user", "history", "candidates")))
-        labels = np.array(list("".join(shard["labels"])), np.int8)
+        labels = clicked(shard["labels"])
         counts = shard["labels"].str.len().to_numpy()
         metrics.append(impression_metrics(np.concatenate(scores), labels, counts))
     return summarise(pd.concat(metrics))["auc"]

@@ -12,7 +12,8 @@ from components.metrics import METRICS
 from components.report import plots
 from components.report.drawing import Drawer, series_style
 from components.report.published import published_for
-from components.report.results import FLOOR, Result
+from components.report.results import Result
+from components.report.runs import FLOOR
 from components.report.sweeps import find_grids, find_lines
 
 METRIC_NAMES = dict(zip(METRICS, ("AUC", "MRR", "nDCG@5", "nDCG@10"), strict=True))

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from components.report.drawing import COLOURS, MUTED, WIDTH, series_style
-from components.report.results import FLOOR, Result
+from components.report.results import Result
+from components.report.runs import FLOOR
 
 Styles = dict[str, dict[str, Any]]  # by model
 SPEED = "Impressions scored a second"

@@ -7,6 +7,9 @@ import pandas as pd
 
 from components.train_settings import ModelSpec
 
+# How the weights start is no part of an architecture.
+_NOT_THE_MODEL = {"train_word_vectors", "calibrated"}
+
 
 @cache
 def published() -> pd.DataFrame:
@@ -20,9 +23,8 @@ def published_for(spec: ModelSpec) -> pd.DataFrame:
 
     def describes(settings: str) -> bool:
         changes = dict(pair.split("=") for pair in settings.split())
-        # The word vectors are part of the data, which differs from theirs in any case.
-        words = {"train_word_vectors": spec.settings.train_word_vectors}
-        return type(spec.settings)(**changes, **words) == spec.settings
+        ours = type(spec.settings)(**changes).model_dump(exclude=_NOT_THE_MODEL)
+        return ours == spec.settings.model_dump(exclude=_NOT_THE_MODEL)
 
     rows = published()[published()["architecture"] == spec.architecture]
     return rows.loc[[describes(settings) for settings in rows["settings"]]]

@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from components.evaluation.files import (
@@ -16,7 +17,6 @@ from components.evaluation.uncertainty import margin
 from components.metrics import METRICS
 from components.report.runs import Run
 
-FLOOR = "popularity"
 TOP_RANKS = ("diversity", "novelty", "coverage", "fresh_share")
 
 
@@ -35,9 +35,8 @@ class Result:
 
     @cached_property
     def splits(self) -> list[str]:
-        """The splits that have metrics. A refitted model has learned from dev, so not that."""
-        evaluated = dict.fromkeys(split for run in self.runs for split in run.evaluations)
-        return [split for split in evaluated if not (split == "dev" and self.spec.train.refit)]
+        """The splits that have metrics."""
+        return list(dict.fromkeys(split for run in self.runs for split in run.evaluations))
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
@@ -49,6 +48,8 @@ class Result:
                 **_means(figures[["clicks_per_second", "seconds", "best_epoch"]]),
                 "parameters": int(figures["parameters"].iloc[0]),
             }
+            if "trust" in figures:
+                entry["train"]["trust"] = np.mean(figures["trust"].tolist(), axis=0).tolist()
         if self.failures:
             entry["failed"] = "; ".join(f"seed {s}: {text}" for s, text in self.failures.items())
         return entry

@@ -7,6 +7,9 @@ from typing import Any
 
 from components.train_settings import ModelSpec
 
+# The model that joins every run, for the others to be compared with.
+FLOOR = "popularity"
+
 
 @dataclass(frozen=True)
 class Run:

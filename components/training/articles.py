@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
-import numpy as np
 import pandas as pd
 import tensorflow as tf
 
+from components.impressions import clicked
 from models.encoded import Tensor
 from models.featuriser import Featuriser, Vocabulary, numbering
 from models.history import newest_clicks
@@ -49,7 +49,7 @@ class ArticleTable:
             history=history,
             users=self.featuriser.users(users),
             candidates=candidates.with_values(shown),
-            labels=np.frombuffer("".join(frame["labels"]).encode(), np.uint8) == ord("1"),
+            labels=clicked(frame["labels"]),
         )
 
 

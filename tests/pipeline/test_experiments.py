@@ -32,7 +32,7 @@ def test_an_experiment_keeps_the_papers_settings_whatever_our_defaults_are(path)
     config = load_config(path)
     assert len(config.settings.seeds) == (1 if path.stem == "leaderboard" else 5)
     paper = {"batch_size": 100, "weight_decay": 0, "warmup": 0, "schedule": "constant"}
-    paper |= {"dropout": 0.2, "train_word_vectors": True, "threshold": 0.2}
+    paper |= {"dropout": 0.2, "train_word_vectors": True, "threshold": 0.2, "calibrated": False}
     for name, model in config.models.items():
         chosen = model.spec.train.model_dump() | model.spec.settings.model_dump()
         differing = {key for key in paper if chosen.get(key, paper[key]) != paper[key]}

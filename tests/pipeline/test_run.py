@@ -170,9 +170,24 @@ def test_tensorboard_shows_sfis_selection(finished_run):
     assert parse_session_start_info_plugin_data(session).hparams["selected"].number_value == 2
 
 
+def test_a_refit_has_predictions_and_no_dev_metric(copy):
+    config = load_config(overrides=["publish=false", "train.refit=true"], models=["popularity"])
+    assert run_job(config, BeamOptions()).exit_code == 0
+    assert list(json.loads((copy / "results/metrics.json").read_text())["popularity"]) == ["train"]
+    assert (copy / "results/popularity/test/prediction.zip").exists()
+
+
+def test_an_input_that_cannot_be_read_is_named(tmp_path):
+    for name in ("behaviors.tsv", "news.tsv"):
+        (tmp_path / name).mkdir()
+    config = load_config(overrides=[f"root={tmp_path}/runs", f"data.train={tmp_path}"])
+    with pytest.raises(InputError, match="behaviors.tsv cannot be read"):
+        run_job(config, BeamOptions())
+
+
 def test_a_folder_of_results_that_no_run_wrote_is_left_alone(tmp_path):
     (tmp_path / "results").mkdir()
-    (tmp_path / "results/thesis.tex").touch()
+    (tmp_path / "results/metrics.json").touch()
     with pytest.raises(InputError, match="which no run wrote"):
         run_job(load_config(overrides=[f"root={tmp_path}"]), BeamOptions())
 

@@ -13,7 +13,7 @@ from pipeline.artifacts import list_artifacts, prune
 from pipeline.code import CodeReader
 from pipeline.command import run_command
 from pipeline.failures import Failures
-from pipeline.job import swap_results
+from pipeline.results import swap_results
 from pipeline.steps import Keyed, Step
 from pipeline.store import MANIFEST, Store
 from tests.commands import run, start
@@ -160,8 +160,9 @@ def test_prune_spares_the_last_complete_run_and_later_ones(store):
     old, kept, later = (replace(NOTE, arguments={"text": text}) for text in "abc")
     store.build(old)
     store.build(kept)
-    abandoned = store.folder / "note/0123.partial"
+    abandoned = store.folder / "note/0123456789abcdef0123.partial"
     abandoned.mkdir()
+    (store.folder / "models/v1").mkdir(parents=True)
     started = time.time()
     store.build(kept)
     store.note_complete_run(started)
@@ -169,6 +170,7 @@ def test_prune_spares_the_last_complete_run_and_later_ones(store):
     assert prune(store, older_than_days=1) == []
     assert {artifact.folder for artifact in prune(store)} == {store.place(old), abandoned}
     assert [a.folder for a in list_artifacts(store)] == [store.place(kept), store.place(later)]
+    assert (store.folder / "models/v1").exists()
 
 
 def test_state_of_another_format_is_refused(store):
@@ -193,9 +195,21 @@ def test_results_are_replaced_whole_or_not_at_all(project, monkeypatch):
         patch.setattr("shutil.copytree", full_disk)
         with pytest.raises(SystemExit, match="the disk is full"):
             run_command(lambda: swap_results(project / "second", project))
-    assert [file.name for file in project.glob("results/*")] == ["first.csv"]
+    assert [file.name for file in project.glob("results/*.csv")] == ["first.csv"]
     swap_results(project / "second", project)
-    assert [file.name for file in project.glob("results/*")] == ["second.csv"]
+    assert [file.name for file in project.glob("results/*.csv")] == ["second.csv"]
+
+
+def test_a_users_own_file_among_the_results_is_set_aside(project):
+    (project / "report/sfi").mkdir(parents=True)
+    (project / "report/sfi/prediction.zip").touch()
+    for _ in range(2):
+        swap_results(project / "report", project)
+    assert not list(project.glob("kept-*"))
+    (project / "results/sfi/notes.txt").write_text("mine")
+    swap_results(project / "report", project)
+    assert [file.name for file in project.glob("results/sfi/*")] == ["prediction.zip"]
+    assert [file.read_text() for file in project.glob("kept-*/sfi/*")] == ["mine"]
 
 
 def test_a_models_failure_is_noted_but_a_full_disk_stops_the_run():

@@ -23,6 +23,7 @@ def write_split(folder, rows, articles, shard_size=10):
     shown = impressions.assign(article=impressions["candidates"].str.split()).explode("article")
     times = shown.groupby("article")["time"].agg(first_shown="min", last_shown="max")
     table = articles[list(ARTICLE_COLUMNS)].join(times.astype("Int64"), on="id")
+    table["published"] = pd.Series(articles.get("published"), table.index, "Int64")
     table.to_parquet(split.articles_file, index=False)
     np.savez(split.entities_file, ids=np.array([], str), vectors=np.zeros((0, ENTITY_SIZE)))
     labels, time = "".join(impressions["labels"]), impressions["time"].tolist()

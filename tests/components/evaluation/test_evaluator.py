@@ -32,7 +32,7 @@ def test_shards_add_up_to_the_mean_over_impressions(evaluate, logs):
 def test_slices_and_top_ranks(evaluate, articles, logs, tmp_path):
     # Categories go sports, finance, travel by id; N100 and N103 are fresh.
     rows = [
-        ("1", "reader-1", 0, "", "N0 N3 N1", "100"),
+        ("1", "reader-1", 0, "deleted", "N0 N3 N1", "100"),
         ("2", "stranger", 0, "N1 deleted N2", "N0 N100", "01"),
         ("3", "stranger", 0, "N1 N2 N3 N4 N5 N6", "N0 N1 N2 N3 N4 N103", "000000"),
     ]
@@ -54,6 +54,12 @@ def test_slices_and_top_ranks(evaluate, articles, logs, tmp_path):
     tops = ["N0", "N3", "N1", "N0", "N100", "N0", "N1", "N2", "N3", "N4"]
     shares = [(clicks.get(name, 0) + 1) / (sum(clicks.values()) + 1) for name in tops]
     assert figures["novelty"] == pytest.approx(-np.mean(np.log2(shares)))
+
+
+def test_each_anonymous_impression_is_its_own_reader(evaluate, articles, tmp_path):
+    rows = [(str(n), user, 0, "", "N0 N1", "10") for n, user in enumerate(["", "U1", "", "U1", ""])]
+    result = evaluate(by_place, write_split(tmp_path / "dev", rows, articles, 2))
+    assert pd.read_parquet(result.out / IMPRESSIONS_FILE)["reader"].tolist() == [0, 1, 2, 1, 3]
 
 
 def test_a_split_with_nothing_to_measure(evaluate, articles, tmp_path):

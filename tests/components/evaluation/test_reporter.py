@@ -194,7 +194,7 @@ def test_sampled_negatives_say_so_and_stand_beside_no_published_figure(
 
 
 def test_a_refitted_model_has_no_dev_metric(report, make_run):
-    results = report([make_run("sfi", spec("sfi", refit=True), 3)])
+    results = report([replace(make_run("sfi", spec("sfi", refit=True), 3), evaluations={})])
     assert list(read_json(results / "metrics.json")["sfi"]) == ["train"]
     assert "no dev metric is reported" in page_of(results)
     assert "Generated data." not in page_of(results)

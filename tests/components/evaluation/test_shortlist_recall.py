@@ -16,7 +16,15 @@ def test_a_pool_knows_only_the_window_before_its_moment(articles, tmp_path):
     rows = [shown(9, [1, 5]), shown(0, [1, 2]), shown(4, [3]), shown(5, [4])]
     split = Split(write_split(tmp_path / "logs", rows, articles, shard_size=2))
     # N1 is shown both before the window and after the moment, but not in between.
-    assert pools_before([5 * HOUR, 10 * HOUR], [split], 2 * HOUR) == [{"N3"}, {"N1", "N5"}]
+    assert pools_before([5 * HOUR, 10 * HOUR], [split], 2) == [{"N3"}, {"N1", "N5"}]
+
+
+def test_an_old_article_that_is_still_shown_is_not_in_the_pool(articles, tmp_path):
+    dated = articles.assign(
+        published=articles["id"].map({"N1": 0, "N3": 8 * HOUR, "N4": 11 * HOUR})
+    )
+    split = Split(write_split(tmp_path / "logs", [shown(9, [1, 2])], dated))
+    assert pools_before([10 * HOUR], [split], 2) == [{"N2", "N3"}]
 
 
 def test_recall_beside_its_ceiling_and_chance(exported, articles, tmp_path):
