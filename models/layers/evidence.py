@@ -9,7 +9,7 @@ from keras import ops
 
 from models.encoded import Encoded, Tensor
 from models.layers.base import Layer
-from models.layers.gist import unit
+from models.layers.linear import unit
 
 TASTE_SIZE = 128
 # A soft maximum over clicks lies between their mean and their best; this says where.

@@ -8,6 +8,7 @@ from keras import ops
 
 from models.encoded import Tensor
 from models.layers.base import Layer
+from models.layers.linear import unit
 from models.layers.tokens import sum_in_text
 from models.packing import PLACEHOLDER, Text
 
@@ -43,11 +44,6 @@ class Gist(Layer):
     def call(self, embeddings: Tensor, title: Text) -> Tensor:
         is_placeholder = ops.equal(word_ids(title)[:, :1], PLACEHOLDER)
         return unit(ops.where(is_placeholder, self.typical, unit(embeddings) - self.centre))
-
-
-def unit(vectors: Tensor) -> Tensor:
-    """Scaled to length 1. Zeros stay zeros."""
-    return vectors * ops.rsqrt(ops.sum(ops.square(vectors), axis=-1, keepdims=True) + 1e-12)
 
 
 def word_ids(text: Text) -> Tensor:

@@ -7,6 +7,7 @@ from keras import ops
 
 from models.encoded import Tensor
 from models.layers.base import Layer
+from models.layers.linear import unit
 from models.layers.matches import Pairing, word_matches
 from models.layers.padding import crop
 
@@ -31,8 +32,8 @@ class KernelInteractor(Layer):
         # [groups, levels, selected, click words, candidates, candidate words]
         cosines = word_matches(
             pairing._replace(
-                click_words=_unit(pairing.click_words),
-                candidate_words=_unit(pairing.candidate_words),
+                click_words=unit(pairing.click_words),
+                candidate_words=unit(pairing.candidate_words),
                 gates=ops.ones_like(pairing.gates) * pairing.click_words.shape[-1] ** 0.5,
             )
         )
@@ -45,7 +46,3 @@ class KernelInteractor(Layer):
         by_click = ops.sum(ops.log1p(counts), axis=4)  # [groups, levels, selected, candidates, 11]
         features = ops.sum(by_click * pairing.gates[:, None, :, None, None], axis=2)
         return ops.reshape(ops.swapaxes(features, 1, 2), (-1, self.features)) * SCALE
-
-
-def _unit(words: Tensor) -> Tensor:
-    return words * ops.rsqrt(ops.sum(ops.square(words), axis=-1, keepdims=True) + 1e-12)

@@ -1,4 +1,4 @@
-"""Matrix products, in the forms that run fastest."""
+"""Linear algebra, in the forms that run fastest."""
 
 from keras import ops
 
@@ -20,3 +20,8 @@ def dot_products(left: Tensor, right: Tensor) -> Tensor:
         return left @ ops.swapaxes(right, 1, 2)
     # A plain product starts sooner than a batch of one.
     return ops.expand_dims(ops.squeeze(left, 0) @ ops.transpose(ops.squeeze(right, 0)), 0)
+
+
+def unit(vectors: Tensor) -> Tensor:
+    """Scaled to length 1. Zeros stay zeros."""
+    return vectors * ops.rsqrt(ops.sum(ops.square(vectors), axis=-1, keepdims=True) + 1e-12)

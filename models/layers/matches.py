@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from keras import ops
 
-from models.encoded import Tensor
+from models.encoded import SLOTS, WORDS, Encoded, Tensor
 from models.layers.padding import crop, shapes_are_fixed
 from models.layers.rows import gather
 
@@ -23,6 +23,27 @@ class Pairing(NamedTuple):
     candidate_slots: Tensor  # [groups, candidates, places]
     # Given if all the clicks come from one history: how many leading `click_words` cover it.
     history_words: Tensor | None = None
+
+
+def pair_up(history: Encoded, candidates: Encoded, clicks: Tensor, gates: Tensor) -> Pairing:
+    """Pair each candidate with the places `clicks` of its reader's history, weighted by `gates`.
+
+    Both are `[readers, candidates, selected]`, or `[readers, 1, selected]` where all of a reader's
+    candidates meet the same clicks.
+    """
+    readers, length, places = ops.shape(history[SLOTS])
+    rows = clicks + ops.arange(readers, dtype="int32")[:, None, None] * length
+    slots = gather(ops.reshape(history[SLOTS], (-1, places)), rows)
+    slots *= ops.cast(ops.not_equal(gates, 0), "int32")[..., None]
+    slots = ops.reshape(slots, (-1, gates.shape[2], places))
+    return Pairing(
+        click_words=history[WORDS],
+        click_slots=slots,
+        gates=ops.reshape(gates, (-1, gates.shape[2])),
+        candidate_words=candidates[WORDS],
+        candidate_slots=ops.reshape(candidates[SLOTS], (ops.shape(slots)[0], -1, places)),
+        history_words=ops.max(slots) + 1 if history[SLOTS].shape[0] == 1 else None,
+    )
 
 
 def word_matches(pairing: Pairing) -> Tensor:

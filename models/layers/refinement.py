@@ -11,7 +11,7 @@ from models.layers.candi_attention import CandiAttention
 from models.layers.candi_cnn import CandiCnn
 from models.layers.candi_self_attention import CandiSelfAttention
 from models.layers.dilated_encoder import DilatedEncoder
-from models.layers.matches import Pairing, word_matches
+from models.layers.matches import pair_up, word_matches
 from models.layers.selector import Selector
 from models.packing import Text
 from models.settings import TITLE_LENGTH
@@ -79,19 +79,8 @@ class Refinement(Layer):
     def _word_matches(self, reader: Encoded, candidates: Encoded) -> Tensor:
         clicks, gates, _ = self.selector(reader["key"], candidates["key"], reader["real"])
         readers, count, selected = ops.shape(clicks)
-        first_rows = ops.arange(readers, dtype="int32") * ops.shape(reader["real"])[1]
-        titles = ops.reshape(reader[SLOTS], (-1, TITLE_LENGTH))
-        slots = ops.take(titles, clicks + first_rows[:, None, None], axis=0)
-        slots *= ops.cast(ops.not_equal(gates, 0), "int32")[..., None]
-        pairing = Pairing(
-            click_words=reader[WORDS],
-            click_slots=ops.reshape(slots, (-1, selected, TITLE_LENGTH)),
-            gates=ops.reshape(gates, (-1, selected)),
-            candidate_words=candidates[WORDS],
-            candidate_slots=ops.reshape(candidates[SLOTS], (-1, 1, TITLE_LENGTH)),
-        )
         # Each candidate word's best match in each click: [pairs, levels, selected, 1, words]
-        best = ops.max(word_matches(pairing), axis=3)
+        best = ops.max(word_matches(pair_up(reader, candidates, clicks, gates)), axis=3)
         pooled = [ops.sum(best, axis=-1) / TITLE_LENGTH, ops.max(best, axis=-1) / 2]
         return ops.reshape(
             ops.stack(pooled, -1), (readers, count, 2 * self.encoder.levels * selected)

@@ -7,7 +7,7 @@ from keras import ops
 
 from models.encoded import Tensor
 from models.layers.base import Layer
-from models.layers.linear import dot_products
+from models.layers.linear import dot_products, linear, unit
 
 # Below every cosine, so that padding is chosen last.
 NEVER = -2.0
@@ -52,11 +52,11 @@ class Selector(Layer):
             self.offset = self.bias("bias", size)
 
     def keys(self, vectors: Tensor) -> Tensor:
-        """Unit selection vectors for `[..., size]`. They depend on one article, so cache them."""
+        """Unit selection vectors for `[..., size]`. Each depends on one article alone."""
         vectors = ops.cast(vectors, self.variable_dtype)
         if self.projection:
-            vectors = vectors @ self.kernel + self.offset
-        return vectors * ops.rsqrt(ops.sum(ops.square(vectors), axis=-1, keepdims=True) + 1e-12)
+            vectors = linear(vectors, self.kernel) + self.offset
+        return unit(vectors)
 
     def call(self, history_keys: Tensor, candidate_keys: Tensor, real: Tensor) -> Selection:
         """Keys `[readers, clicks, size]` and `[readers, candidates, size]`; `real` masks clicks."""

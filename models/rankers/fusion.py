@@ -12,7 +12,8 @@ from models.encoded import Encoded, Tensor, take
 from models.impressions import Impressions
 from models.inference import for_each_article, in_parts
 from models.layers.evidence import LEAST_BLEND, SIGNALS, SIMILARITY_BLEND, TASTE_SIZE, Evidence
-from models.layers.gist import unit, word_ids
+from models.layers.gist import word_ids
+from models.layers.linear import unit
 from models.layers.refinement import Refinement
 from models.packing import pack
 from models.ranker import Course, Scored

@@ -8,7 +8,7 @@ from keras import ops
 
 from models.architectures import InteractionSettings
 from models.click_fitting import taste_map
-from models.encoded import SLOTS, WORDS, Encoded, Tensor
+from models.encoded import SLOTS, Encoded, Tensor
 from models.inference import ARTICLES_AT_ONCE, for_each_article
 from models.layers.attention_encoder import AttentionEncoder
 from models.layers.attention_interactor import AttentionInteractor
@@ -16,7 +16,7 @@ from models.layers.cube_interactor import CubeInteractor
 from models.layers.dilated_encoder import DilatedEncoder
 from models.layers.kernel_interactor import KernelInteractor
 from models.layers.lstm_encoder import LstmEncoder
-from models.layers.matches import Pairing, word_matches
+from models.layers.matches import Pairing, pair_up, word_matches
 from models.layers.padding import lengths
 from models.layers.personal_encoder import PersonalEncoder
 from models.layers.plane_interactor import PlaneInteractor
@@ -102,18 +102,14 @@ class InteractionRanker(Ranker):
         if self.settings.abstracts:
             encoded["coarse"] += encode("abstract")["coarse"]
         coarse = (ops.cast(encoded["coarse"], "float32") - self.coarse_centre) * self.coarse_gain
-        return self.with_keys(encoded | {"coarse": ops.cast(coarse, encoded["coarse"].dtype)})
-
-    def with_keys(self, articles: Encoded) -> Encoded:
-        """Add whatever choosing the clicks derives from the coarse vectors."""
-        return articles
+        return encoded | {"coarse": ops.cast(coarse, encoded["coarse"].dtype)}
 
     def as_read_by(self, articles: Encoded, reader: Encoded) -> Encoded:
         """Complete `[readers, articles, ...]` with what a personal encoder could not cache."""
         if not self.personal:
             return articles
         coarse = self.encoder.pooling.titles(articles, reader["user"])
-        return self.with_keys(articles | {"coarse": coarse + articles.get("abstract", 0)})
+        return articles | {"coarse": coarse + articles.get("abstract", 0)}
 
     def encode_reader(
         self, history: Encoded, mask: Tensor, users: Tensor, training: bool = False
@@ -133,25 +129,10 @@ class InteractionRanker(Ranker):
         return self.match(reader, candidates, ops.tile(clicks[None, None], (readers, 1, 1)), gates)
 
     def match(self, reader: Encoded, candidates: Encoded, clicks: Tensor, gates: Tensor) -> Scored:
-        """Score against the history's places `clicks`, weighted by `gates`.
-
-        Both are `[readers, candidates, selected]`, or `[readers, 1, selected]` where all of a
-        reader's candidates meet the same clicks.
-        """
+        """Score against the history's places `clicks`, weighted by `gates`; see `pair_up`."""
         readers, count = ops.shape(candidates[SLOTS])[:2]
         length = ops.shape(reader["real"])[1]
-        rows = clicks + ops.arange(readers, dtype="int32")[:, None, None] * length
-        slots = gather(ops.reshape(reader[SLOTS], (-1, TITLE_LENGTH)), rows)
-        slots *= ops.cast(ops.not_equal(gates, 0), "int32")[..., None]
-        slots = ops.reshape(slots, (-1, self.settings.selected, TITLE_LENGTH))
-        pairing = Pairing(
-            click_words=reader[WORDS],
-            click_slots=slots,
-            gates=ops.reshape(gates, (-1, self.settings.selected)),
-            candidate_words=candidates[WORDS],
-            candidate_slots=ops.reshape(candidates[SLOTS], (ops.shape(slots)[0], -1, TITLE_LENGTH)),
-            history_words=ops.max(slots) + 1 if reader["real"].shape[0] == 1 else None,
-        )
+        pairing = pair_up(reader, candidates, clicks, gates)
         fine = ops.reshape(self.interactor(pairing), (readers, count, self.interactor.features))
         return Scored(
             self.predictor(fine, reader["coarse"], candidates["coarse"]),

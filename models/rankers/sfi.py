@@ -43,15 +43,14 @@ class Sfi(InteractionRanker):
         self.selecting = True
         course.descend(self.selector.trainable_variables + matching)
 
-    def with_keys(self, articles: Encoded) -> Encoded:
-        return articles | {"key": self.selector.keys(articles["coarse"])}
-
     def score(self, reader: Encoded, candidates: Encoded, training: bool = False) -> Scored:
         candidates = self.as_read_by(candidates, reader)
         if not self.selecting:
             return self.match_latest(reader, candidates)
         real = reader["real"]
-        clicks, gates, informativeness = self.selector(reader["key"], candidates["key"], real)
+        # Keys cost little to compute, and in a large catalog 100 MB to keep.
+        keys = (self.selector.keys(articles["coarse"]) for articles in (reader, candidates))
+        clicks, gates, informativeness = self.selector(*keys, real)
         scored = self.match(reader, candidates, clicks, gates)
 
         chosen = ops.minimum(ops.sum(ops.cast(real, "float32"), axis=1), self.settings.selected)

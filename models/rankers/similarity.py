@@ -8,7 +8,8 @@ from keras import ops
 from models.architectures import SimilaritySettings
 from models.encoded import Encoded, Tensor
 from models.inference import for_each_article
-from models.layers.gist import Gist, unit
+from models.layers.gist import Gist
+from models.layers.linear import unit
 from models.ranker import Course, Ranker, Scored
 from models.settings import Sizes
 
