@@ -3,28 +3,19 @@
 import argparse
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from components.data_settings import DemoSettings
 from components.progress import console
 from models.errors import InputError
 from pipeline.command import run_command
+from pipeline.flags import add_setting_flags, settings_from
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m pipeline.demo_data", description=__doc__)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
-    for name, field in DemoSettings.model_fields.items():
-        text = f"{field.description} (default: {field.default})".replace("%", "%%")
-        parser.add_argument(_flag(name), type=int, default=field.default, metavar="N", help=text)
-    arguments = vars(parser.parse_args())
-    out = arguments.pop("out")
-    try:
-        settings = DemoSettings(**arguments)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        where = "".join(f"{_flag(str(name))}: " for name in problem["loc"])
-        raise InputError(f"{where}{problem['msg'].removeprefix('Value error, ')}.") from None
+    add_setting_flags(parser, "the logs", DemoSettings)
+    arguments = parser.parse_args()
+    out, settings = arguments.out, settings_from(DemoSettings, arguments)
     _check_free(out)
 
     from components.demo import generate
@@ -32,10 +23,6 @@ def main() -> None:
     best_auc = generate(out, settings)
     console.print(f"Wrote train, dev and test to {out}.")
     console.print(f"The true click propensities reach an AUC of {best_auc:.4f} on dev.")
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def _check_free(out: Path) -> None:

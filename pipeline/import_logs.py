@@ -8,13 +8,8 @@ from pathlib import Path
 from components.own_logs.settings import EVENT_TABLE, ImportSettings
 from components.progress import console
 from pipeline.command import run_command
-from pipeline.table_flags import (
-    add_article_flags,
-    add_column_flags,
-    add_setting_flags,
-    settings_from,
-    table_format,
-)
+from pipeline.flags import add_setting_flags, settings_from
+from pipeline.table_flags import add_article_flags, add_column_flags, table_format
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -134,14 +134,15 @@ def _kinds(table: Table, settings: ImportSettings) -> np.ndarray:
     codes, distinct = pd.factorize(table.cells["clicked"])
     values = distinct.str.lower()
     kinds = np.full(len(values), -1, np.int8)
-    kinds[values.isin(_YES) | values.str.fullmatch(r"0*[1-9]\d*(?:[.,]0*)?")] = _CLICK
+    if not settings.click_values:  # Where 2 is a click, 1 may well be a showing.
+        kinds[values.isin(_YES) | values.str.fullmatch(r"1(?:[.,]0*)?")] = _CLICK
     kinds[values.isin(_NO) | values.str.fullmatch(r"0+(?:[.,]0*)?") | is_null(values)] = _SHOWN
     for kind, names in listed.items():
         kinds[values.isin([name.lower() for name in names])] = kind
     table.refuse(
         kinds[codes] < 0,
         "clicked",
-        "is neither 1 nor 0, true nor false. List it in --click-values, --shown-values or "
+        "has no known meaning. List it in --click-values, --shown-values or "
         "--ignored-values. If every row is a click, add --clicked-column ''.",
     )
     return kinds[codes]

@@ -123,13 +123,16 @@ def _window_start(rows: pd.DataFrame, settings: ImportSettings) -> float:
 def _rest_of_catalog(
     events: Events, articles: pd.DataFrame, settings: ImportSettings, counts: Counter[str]
 ) -> np.ndarray:
-    """Which articles to serve even if no impression mentions them."""
+    """Which articles to serve even if no impression mentions them.
+
+    Undated ones stay however old they are: a refresh would take them for news if they were gone.
+    """
     start = _window_start(events.rows, settings)
     seen = articles.index.isin(events.rows.loc[events.rows["time"] >= start, "article"].unique())
-    published = articles["published"].to_numpy(float, na_value=-np.inf)
+    published = articles["published"].to_numpy(float, na_value=np.nan)
     embargoed = (published > time.time()) & ~seen
     counts["articles to be published in the future (left out)"] = int(embargoed.sum())
-    return (seen | (published * SECOND >= start)) & ~embargoed
+    return (seen | ~(published * SECOND < start)) & ~embargoed
 
 
 def _check_usable(name: str, impressions: Impressions, sampled: bool) -> None:

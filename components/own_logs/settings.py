@@ -93,7 +93,7 @@ class ImportSettings(Settings):
     """What the events mean, and which of them go where."""
 
     click_values: tuple[str, ...] = Field(
-        (), description="of the clicked column: a click, like 1, true, yes and click"
+        (), description="of the clicked column: a click (default: 1, true, yes, click)"
     )
     shown_values: tuple[str, ...] = Field(
         (), description="of the clicked column: shown, like 0, false, no and impression"

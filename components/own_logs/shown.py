@@ -23,7 +23,16 @@ class Impressions:
 
 def shown_impressions(events: Events, counts: Counter[str]) -> Impressions:
     """The rows with one reader and impression id, or else with one reader and time."""
-    rows = events.rows.assign(list=_lists(events.rows))
+    # Nothing tells apart the lists that several anonymous readers saw in one second.
+    untold = (events.rows["user"] == NOBODY) & (events.rows["impression"] == NO_IMPRESSION)
+    counts["events with neither a reader nor an impression id (left out)"] = int(untold.sum())
+    rows = events.rows[~untold]
+    if rows["clicked"].all():
+        raise InputError(
+            "All that was shown has neither a reader nor an impression id. "
+            "Check --user-column and --impression-column."
+        )
+    rows = rows.assign(list=_lists(rows))
     has_unclicked = ~rows.groupby("list")["clicked"].transform("all")
     loose = (rows["impression"] == NO_IMPRESSION) & ~has_unclicked
     shown = rows[~loose]
@@ -64,7 +73,7 @@ def _showings_clicked(clicks: pd.DataFrame, shown: pd.DataFrame) -> pd.Series:
     """For clicks without an impression id, the row that showed the article within the hour."""
     keys = ["time", "user", "article"]
     matched = pd.merge_asof(
-        clicks.loc[clicks["user"] != NOBODY, keys],
+        clicks[keys],
         shown[keys].reset_index(names="showing"),
         on="time",
         by=["user", "article"],

@@ -23,10 +23,10 @@ HOUR = 3600 * SECOND
 DAY = 24 * HOUR
 
 _NOT_A_TIME = "is not a time. Write it as 2025-03-31T14:05:00+02:00, or in seconds since 1970."
-_COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)T?(\d\d)(\d\d)(\d\d)($|\D)"
+_COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)T?(\d\d)(\d\d)(\d\d)?($|\D)"
 _PARTS = (
     r"(?i)^(?P<date>[^:]*?)(?:[T _](?P<hour>\d\d?):(?P<minute>\d\d)"
-    r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?[\pZ]*(?:(?P<half>[ap])\.?m\.?)?"
+    r"(?::(?P<second>\d\d)?(?:[.,](?P<fraction>\d+))?)?[\pZ]*(?:(?P<half>[ap])\.?m\.?)?"
     r" *(?P<zone>[^:]*(?::\d\d[^:]*)?))?$"
 )
 _OFFSET = re.compile(r"(?i)z|utc|gmt|(?:utc|gmt)?([-+])([01]?\d):?([0-5]\d)?(?: ?[\[(a-z].*)?")

@@ -153,13 +153,16 @@ def test_the_split_is_by_time_and_the_window_rolls(imported):
         *["train"] * 2,
         *["dev"] * 2,
     ]
-    result = imported(DAILY, ARTICLES, "--keep-days=1.5")
+    dated = (
+        "id,title,published\n" + "".join(f"{name},x,2025-02-01\n" for name in "abcdef") + "g,x,\n"
+    )
+    result = imported(DAILY, dated, "--keep-days=1.5")
     assert result.rows[["split", "history"]].to_numpy().tolist() == [
         ["train", "a b"],
         ["dev", "a b c"],
     ]
     assert list(result.news["train"].index) == ["a", "b", "c", "f"]
-    assert "e" not in result.news["dev"].index
+    assert list(result.news["dev"].index) == ["a", "b", "c", "d", "f", "g"]
     assert count(result, "--keep-days") == 2
 
 
@@ -189,6 +192,24 @@ def test_other_kinds_of_event_need_a_flag(imported):
     assert result.rows["labels"].tolist() == ["10", "1"]
     assert count(result, "--ignored-values") == 1
     assert imported(table, ARTICLES, "--dev-days=0", "--clicked-column=").notes["sampled"]
+
+
+def test_numeric_codes_of_events_are_not_all_clicks(imported):
+    table = ONE.assign(clicked=[2, 1])
+    for flags, value in (([], 2), (["--click-values=2"], 1)):
+        with pytest.raises(InputError, match=f"'{value}' has no known meaning"):
+            imported(table, ARTICLES, *flags)
+    result = imported(table, ARTICLES, "--dev-days=0", "--click-values=2", "--shown-values=1")
+    assert result.rows["labels"].tolist() == ["10"]
+
+
+def test_anonymous_readers_of_one_second_are_not_one_reader(imported):
+    table = events("u,a,0,,1", "u,b,0,,0", ",a,0,,1", ",b,0,,0", ",c,0,,1", ",d,0,,0")
+    result = imported(table, ARTICLES, "--dev-days=0")
+    assert summary(result) == [["u", "", "a b", "10"]]
+    assert count(result, "neither a reader") == 4
+    with pytest.raises(InputError, match="--user-column"):
+        imported(table[2:])
 
 
 def test_a_title_keeps_its_quotation_marks(imported):
