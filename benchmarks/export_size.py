@@ -26,7 +26,9 @@ def main() -> None:
         tempfile.TemporaryDirectory() as scratch,
         patch.multiple(workload, WORDS=arguments.words, WORD_SIZE=arguments.word_size),
     ):
-        workload.export_model(Path(scratch), arguments.model, workload.articles(arguments.articles))
+        articles = workload.articles(arguments.articles)
+        # As by default with pretrained vectors. A trained table is stored at twice the size.
+        workload.export_model(Path(scratch), arguments.model, articles, train_word_vectors=False)
         _describe(Path(scratch))
 
 

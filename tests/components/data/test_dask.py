@@ -1,5 +1,6 @@
 """The Beam steps on a `dask.distributed` cluster, whose worker is another process."""
 
+import multiprocessing
 import os
 import socket
 
@@ -82,3 +83,12 @@ def test_a_scheduler_that_is_not_there_is_named():
         flags = [f"--dask_client_address={address}", "--dask_connection_timeout=1"]
         with pytest.raises(InputError, match=f"No Dask scheduler answers at {address}"):
             check_flags(BeamOptions(runner="DaskRunner", flags=flags))
+
+
+def test_without_an_address_a_cluster_is_started_and_closed(clean, tmp_path, monkeypatch):
+    monkeypatch.setattr("distributed.deploy.local.CPU_COUNT", 2)
+    before = set(multiprocessing.active_children())
+    source = write_zip(tmp_path / "logs.zip")
+    out = run_step(example_gen, tmp_path, BeamOptions(runner="DaskRunner"), source=source)
+    assert contents(out) == contents(clean.folder)
+    assert set(multiprocessing.active_children()) <= before
