@@ -1,4 +1,4 @@
-"""Ranking losses. Each takes scores `[clicks, 1 + negatives]`, click first, and gives `[clicks]`."""
+"""Ranking losses, from scores `[clicks, 1 + negatives]` with the click first to `[clicks]`."""
 
 from keras import ops
 

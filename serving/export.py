@@ -33,7 +33,7 @@ def export(
     folder: Path,
     names: Sequence[str] | None = None,
 ) -> None:
-    """Write a SavedModel whose catalog is `articles`; see `serving.catalog.stock` for their form."""
+    """Write a SavedModel whose catalog is `articles`, as `serving.catalog.stock` takes them."""
     wanted = {*ranker.features, *(TwoTower.features if retriever else ())}
     featuriser = Featuriser(vocabulary, wanted, for_export=True)
     # The first catalog takes the sentence embeddings that earlier steps have computed.

@@ -68,7 +68,7 @@ class CandiSelfAttention(Layer):
 
 
 def _reweighed(logits: Tensor, affinity: Tensor, values: Tensor) -> Tensor:
-    """`[readers, heads, clicks, candidates, head_size]`; affinity is `[..., clicks, candidates]`."""
+    """`[readers, heads, clicks, candidates, head_size]`; affinity: `[..., clicks, candidates]`."""
     attention = ops.exp(logits - ops.stop_gradient(ops.max(logits, axis=3, keepdims=True)))
     interest = ops.exp(affinity - ops.stop_gradient(ops.max(affinity, axis=2, keepdims=True)))
     sums = attention @ interest

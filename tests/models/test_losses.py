@@ -7,7 +7,9 @@ from models.losses import bpr_loss, softmax_loss
 
 
 def test_softmax_is_minus_the_log_probability_of_the_first_column():
-    assert float(softmax_loss(np.log([[2.0, 1, 5]], dtype="float32"))[0]) == pytest.approx(math.log(4))
+    assert float(softmax_loss(np.log([[2.0, 1, 5]], dtype="float32"))[0]) == pytest.approx(
+        math.log(4)
+    )
 
 
 def test_bpr_is_the_mean_over_pairs():
