@@ -31,7 +31,7 @@ from serving.client import Client
 SIGNATURES = ("serving_default", "rank_with_articles", "explain", "recommend")
 # Readers in a call, and candidates for each.
 SIZES = ((1, 1), (1, 37), (1, 500), (1, 5_000), (8, 37), (64, 37))
-FEWEST_CALLS, SENT_ARTICLES, NEW_ARTICLES = 3, 10, 1_000
+FEWEST_CALLS, RUN, SENT_ARTICLES, NEW_ARTICLES = 3, 20, 10, 1_000
 
 Inputs = dict[str, list[Any]]
 
@@ -120,24 +120,31 @@ def signature_table(server: Server, model: str, ids: list[str], seconds: float) 
                 yield _row(f"`{signature}`", str(count), f"{candidates:,}" * listed, *cells)
 
 
-def added_by_grpc(shelf: Shelf, server: Server, model: str, ids: list[str], calls: int) -> str:
-    """Each request goes to the export in this process, and through the client and the server."""
+def added_by_grpc(shelf: Shelf, server: Server, model: str, ids: list[str], runs: int) -> str:
+    """The same requests go to the export in this process, and through the client and the server.
+
+    They take turns in runs of calls. Taking turns call by call would time two processes that
+    evict each other's weights from the processor's cache.
+    """
     from serving.session import Session
 
-    direct, remote = [], []
+    def in_process(history: list[str], candidates: list[str]) -> None:
+        inputs = {"history": [" ".join(history)], "candidates": [" ".join(candidates)]}
+        session.call("serving_default", user=[""], **inputs)
+
+    def timed(call: Callable[..., object], request: tuple[list[str], list[str]]) -> float:
+        began = time.perf_counter()
+        call(*request)
+        return 1000 * (time.perf_counter() - began)
+
+    here, there, endless = [], [], readers(ids)
     with Session(shelf.served()[model].folder) as session, Client(server.grpc, model) as client:
-        for history, candidates in islice(readers(ids), calls + 1):
-            inputs = {"history": [" ".join(history)], "candidates": [" ".join(candidates)]}
-            began = time.perf_counter()
-            session.call("serving_default", user=[""], **inputs)
-            between = time.perf_counter()
-            client.rank(history, candidates)
-            direct.append(between - began)
-            remote.append(time.perf_counter() - between)
-    # The first call connects, and optimises the graph.
-    here, there = 1000 * np.array([direct[1:], remote[1:]])
+        for _ in range(runs):
+            run = list(islice(endless, RUN))
+            here += [timed(in_process, request) for request in run]
+            there += [timed(client.rank, request) for request in run]
     return (
-        f"gRPC adds {np.median(there - here):.2f} ms at the median of {calls} pairs of calls: "
+        f"gRPC adds {np.median(np.subtract(there, here)):.2f} ms at the median of {len(here)} calls: "
         f"{np.median(there):.2f} ms through the client, {np.median(here):.2f} ms in process."
     )
 
@@ -171,7 +178,7 @@ def measure(shelf: Shelf, flags: argparse.Namespace) -> Iterator[str]:
     with running_server(shelf.root / "server.log", *names) as server:
         assert server.process
         started, at_start = time.perf_counter() - began, memory_mb(server.process.pid, "VmHWM")
-        added = added_by_grpc(shelf, server, flags.model, ids, calls=int(300 * flags.seconds) + 1)
+        added = added_by_grpc(shelf, server, flags.model, ids, runs=int(20 * flags.seconds) + 1)
         yield from signature_table(server, flags.model, ids, flags.seconds)
         yield (
             f"\nThe server starts in {started:.1f} s and {at_start:,.0f} MB, and peaks at "

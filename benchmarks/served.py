@@ -36,7 +36,7 @@ def add_root_flags(parser: argparse.ArgumentParser, articles: int) -> None:
 
 
 @contextmanager
-def temporary_root(flags: argparse.Namespace) -> Iterator[Shelf]:
+def temporary_root(flags: argparse.Namespace, recommends: bool = True) -> Iterator[Shelf]:
     """While it is open, what the release commands print goes to standard error."""
     start_tensorflow()
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
@@ -44,11 +44,11 @@ def temporary_root(flags: argparse.Namespace) -> Iterator[Shelf]:
         if flags.root:
             _copy(Shelf(flags.root), shelf, flags.model)
         else:
-            publish_generated(shelf, flags.model, flags.articles)
+            publish_generated(shelf, flags.model, flags.articles, recommends)
         yield shelf
 
 
-def publish_generated(shelf: Shelf, model: str, count: int) -> None:
+def publish_generated(shelf: Shelf, model: str, count: int, recommends: bool = True) -> None:
     articles, now = workload.articles(count), int(time.time())
     last_news = pd.Series(now, articles.index, "Int64").where(articles["current"])
     logs = articles.assign(last_news=last_news, published=pd.Series(dtype="Int64"))
@@ -56,7 +56,9 @@ def publish_generated(shelf: Shelf, model: str, count: int) -> None:
     release = Release(weights=weights, catalog=digest_of(articles), reason="benchmark")
     with shelf.locked():
         shelf.set_catalog(Catalog.from_logs(logs, ServingSettings(), True, now))
-        shelf.versions(model).add(release, lambda to: workload.export_model(to, model, articles))
+        shelf.versions(model).add(
+            release, lambda to: workload.export_model(to, model, articles, recommends)
+        )
 
 
 def readers(

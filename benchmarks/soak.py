@@ -166,10 +166,11 @@ def main() -> int:
     flag("--seconds", type=float, default=30, help="of full load before publishing (default: 30)")
     # At full load on a small machine, a version would wait minutes for a core to load on.
     flag("--rate", type=float, default=40, help="requests a second while publishing (default: 40)")
+    flag("--rank-only", action="store_true", help="without --root: one signature, to load faster")
     flags = parser.parse_args()
     if flags.versions < 8 or min(flags.refresh_every, flags.seconds, flags.rate) < 1:
         parser.error("give at least 8 versions, and at least 1 for the other numbers")
-    with temporary_root(flags) as shelf:
+    with temporary_root(flags, recommends=not flags.rank_only) as shelf:
         figures = soak(shelf, flags)
     print(json.dumps(figures, indent=2))
     sizes = figures["memory_mb"], figures["disk_mb"]

@@ -105,7 +105,9 @@ class Client:
 def _joined(ids: Sequence[str]) -> str:
     if isinstance(ids, str):
         raise RequestError('Give ids as a list, such as ["N1", "N2"], not as one string.')
-    return " ".join(map(_packed, ids))
+    text = " ".join(map(str, ids))
+    # Most ids need no packing, and checking them together is quicker.
+    return text if text.split() == list(ids) else " ".join(map(_packed, ids))
 
 
 def _packed(article: str) -> str:
