@@ -143,8 +143,9 @@ def added_by_grpc(shelf: Shelf, server: Server, model: str, ids: list[str], runs
             run = list(islice(endless, RUN))
             here += [timed(in_process, request) for request in run]
             there += [timed(client.rank, request) for request in run]
+    added = np.median(np.subtract(there, here))
     return (
-        f"gRPC adds {np.median(np.subtract(there, here)):.2f} ms at the median of {len(here)} calls: "
+        f"gRPC adds {added:.2f} ms at the median of {len(here)} calls: "
         f"{np.median(there):.2f} ms through the client, {np.median(here):.2f} ms in process."
     )
 
