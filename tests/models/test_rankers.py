@@ -108,7 +108,8 @@ class ShortCourse:
 
 @pytest.mark.parametrize("case", [case for case in CASES if case != "popularity"])
 def test_it_learns_to_rank_articles_that_it_has_not_seen(case):
-    ranker = new_ranker_of(case)
+    # With no validation split to speak for it, fusion would leave its refinement out.
+    ranker = make_ranker(case, refinement_trust=1) if case == "fusion" else new_ranker_of(case)
     batch = topical_readers(ranker, np.random.default_rng(1), UNSEEN, 60)
 
     def loss_and_accuracy():
