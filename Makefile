@@ -10,7 +10,7 @@ run: $(INSTALLED)
 	$(BIN)/python -m pipeline.run --runner=DirectRunner $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

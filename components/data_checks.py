@@ -39,7 +39,7 @@ def _check_same_edition(one: str, other: str, shared: pd.DataFrame) -> None:
 
 def find_warnings(described: dict[str, dict[str, Any]]) -> list[str]:
     """`described` holds each split's figures in `statistics.json`."""
-    warnings = []
+    warnings: list[str] = []
     for name, figures in described.items():
         if name != "train":
             warnings.extend(_against_train(name, figures, described["train"]))

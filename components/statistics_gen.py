@@ -28,7 +28,7 @@ def statistics_gen(*, splits: dict[str, Path], beam: BeamOptions, out: Path) -> 
     """Write `statistics.json`, given ExampleGen's folders by name; one of them is `train`."""
     opened = {name: Split(folder) for name, folder in splits.items()}
     check_splits(opened)
-    tasks = [
+    tasks: list[Any] = [
         # Training knows its own articles alone, and the export that scores the rest knows all.
         (name, split, part, [split] if name == "train" else [split, *opened.values()])
         for name, split in opened.items()

@@ -57,7 +57,8 @@ def text_embedder(
 
 def _glove_vectors(path: Path, own: Sequence[str], common: int) -> dict[str, np.ndarray]:
     """The file lists its commonest tokens first, so "the" takes its vector before "The" can."""
-    wanted, found = set(own), {}
+    wanted = set(own)
+    found: dict[str, np.ndarray] = {}
     lines = iter(track(read_glove(path), "Reading word vectors"))
     while chunk := list(itertools.islice(lines, 10_000)):
         for line, word in zip(chunk, _as_words([line.token for line in chunk]), strict=True):

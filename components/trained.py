@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
@@ -65,7 +66,7 @@ def new_ranker(architecture: str, settings: RankerSettings, vocabulary: Vocabula
 
 def own_variables(ranker: Ranker) -> list[keras.Variable]:
     """All of a ranker's state, but for a frozen word table, which TextEmbedder already stores."""
-    table = ranker.words.table if hasattr(ranker, "words") else None
+    table: Any = ranker.words.table if hasattr(ranker, "words") else None
     return [each for each in ranker.variables if each is not table or each.trainable]
 
 

@@ -113,7 +113,7 @@ def _parse_candidates(
         rows.refuse(~valid, bad_label, row_of)
 
     def missing(index: int) -> str:
-        if ids[index].as_py().rpartition("-")[0] in known.to_pylist():
+        if known is not None and ids[index].as_py().rpartition("-")[0] in known.to_pylist():
             return bad_label(index)
         return (
             f"the candidate {quote(ids[index])} is not in {NEWS}. Add the article, or use the "

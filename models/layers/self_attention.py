@@ -40,7 +40,8 @@ class SelfAttention(Layer):
             member = (length > shorter) & (length <= width)
             slots = gather(text.slots[:, :width], worth_computing(member))
             rows = gather(text.tokens, slots)[:, None] * self.heads + head[:, None]
-            mixed.append(self._attend(*(gather(table, rows) for table in tables), slots))
+            queries, keys, values = (gather(table, rows) for table in tables)
+            mixed.append(self._attend(queries, keys, values, slots))
             rank = ops.cumsum(ops.cast(member, "int32")) - 1
             start = ops.where(member, done + rank * self.heads * width, start)
             stride = ops.where(member, width, stride)
