@@ -5,8 +5,10 @@ from typing import NamedTuple
 from keras import ops
 
 from models.encoded import SLOTS, WORDS, Encoded, Tensor
-from models.layers.padding import crop, shapes_are_fixed
+from models.layers.padding import crop, round_up, shapes_are_fixed
 from models.layers.rows import gather
+
+WORDS_STEP = 32
 
 
 class Pairing(NamedTuple):
@@ -73,10 +75,11 @@ def _picked_from_all(pairing: Pairing) -> Tensor:
 
     A history has few words, and this does not copy their vectors for each candidate.
     """
-    count, levels = pairing.history_words, pairing.click_words.shape[1]
+    count, levels = round_up(pairing.history_words, WORDS_STEP), pairing.click_words.shape[1]
     groups = ops.shape(pairing.click_slots)[0]
     whole = pairing._replace(
-        click_slots=ops.arange(count)[None], candidate_slots=pairing.candidate_slots[None]
+        click_slots=ops.minimum(ops.arange(count), pairing.history_words - 1)[None],
+        candidate_slots=pairing.candidate_slots[None],
     )
     rows = ops.reshape(pairing.click_slots, (groups, 1, -1)) + ops.arange(levels)[:, None] * count
     rows = rows * groups + ops.arange(groups)[:, None, None]

@@ -7,6 +7,7 @@ from models.encoded import Tensor
 
 # Far below any logit, and finite in every float type that training uses.
 MASKED = -3e38
+PLACES_STEP = 4
 
 
 def softmax(logits: Tensor) -> Tensor:
@@ -24,11 +25,16 @@ def shapes_are_fixed() -> bool:
     return tf.__internal__.get_enclosing_xla_context() is not None
 
 
+def round_up(size: Tensor, step: int) -> Tensor:
+    """oneDNN compiles a kernel for every new shape, which takes longer than a little padding."""
+    return (size + (step - 1)) // step * step
+
+
 def crop(slots: Tensor) -> Tensor:
-    """Cut `[..., places]` to the longest text in it."""
+    """Cut `[..., places]` to little more than the longest text in it."""
     if shapes_are_fixed():
         return slots
-    return slots[..., : ops.maximum(ops.max(lengths(slots)), 1)]
+    return slots[..., : round_up(ops.maximum(ops.max(lengths(slots)), 1), PLACES_STEP)]
 
 
 def lengths(slots: Tensor) -> Tensor:
