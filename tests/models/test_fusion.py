@@ -47,7 +47,7 @@ def test_without_an_encoder_similarity_is_the_mean_cosine_of_weighted_words(voca
     def gist(row):
         words = [word for word in titles[row] if word]
         rarity = [np.log(122 / (1 + (titles == word).any(axis=1).sum())) for word in words]
-        return unit(unit(rarity @ vocabulary.word_vectors[words]) - centre)
+        return unit(unit(rarity @ vocabulary.word_vectors[words].astype("float16")) - centre)
 
     expected = [
         [np.mean([gist(shown) @ gist(click) for click in clicks if click > 0]) for shown in rows]
