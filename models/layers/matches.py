@@ -56,7 +56,7 @@ def word_matches(pairing: Pairing) -> Tensor:
     click_slots, candidate_slots = crop(pairing.click_slots), crop(pairing.candidate_slots)
     pairing = pairing._replace(click_slots=click_slots, candidate_slots=candidate_slots)
     shared = pairing.history_words is not None and not shapes_are_fixed()
-    products = _picked_from_all(pairing) if shared else _by_group(pairing)
+    products = _picked_from_all(pairing, pairing.history_words) if shared else _by_group(pairing)
     _, levels, size = pairing.click_words.shape
     groups, selected, height = ops.shape(click_slots)
     gates = ops.cast(pairing.gates, products.dtype)[:, None, :, None] * size**-0.5
@@ -70,15 +70,15 @@ def _by_group(pairing: Pairing) -> Tensor:
     return _by_level(pairing.click_words, pairing.click_slots) @ ops.swapaxes(candidates, 2, 3)
 
 
-def _picked_from_all(pairing: Pairing) -> Tensor:
+def _picked_from_all(pairing: Pairing, words: Tensor) -> Tensor:
     """The same, out of one large product with every word of the history.
 
     A history has few words, and this does not copy their vectors for each candidate.
     """
-    count, levels = round_up(pairing.history_words, WORDS_STEP), pairing.click_words.shape[1]
+    count, levels = round_up(words, WORDS_STEP), pairing.click_words.shape[1]
     groups = ops.shape(pairing.click_slots)[0]
     whole = pairing._replace(
-        click_slots=ops.minimum(ops.arange(count), pairing.history_words - 1)[None],
+        click_slots=ops.minimum(ops.arange(count), words - 1)[None],
         candidate_slots=pairing.candidate_slots[None],
     )
     rows = ops.reshape(pairing.click_slots, (groups, 1, -1)) + ops.arange(levels)[:, None] * count
