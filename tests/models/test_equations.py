@@ -54,7 +54,8 @@ def values_and_gradients(function, sources):
     return [values, *map(tf.convert_to_tensor, gradients)]
 
 
-def assert_close(found, expected, tolerance=1e-3):
+def assert_close(found, expected, tolerance=5e-3):
+    """The default is for gradients, which move by about 1e-3 if rounding flips a near tie."""
     for index, (ours, theirs) in enumerate(zip(found, expected, strict=True)):
         limit = tolerance * np.abs(theirs).max() + 1e-7
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=limit, err_msg=f"result {index}")
@@ -165,4 +166,6 @@ def test_xla_on_a_padded_batch_gives_the_same_scores_and_gradients(name, setting
     def results(batch):
         return values_and_gradients(lambda: ranker(batch).scores, weights)
 
-    assert_close(tf.function(results, jit_compile=True)(pad_batch(batch)), results(batch))
+    found, expected = tf.function(results, jit_compile=True)(pad_batch(batch)), results(batch)
+    assert_close(found[:1], expected[:1], 2e-5)
+    assert_close(found, expected)

@@ -51,7 +51,7 @@ def test_clicks_in_russian_become_a_served_recommendation(tmp_path, monkeypatch,
     metrics = json.loads((results / "metrics.json").read_text())
     assert metrics["similarity"]["dev"]["auc"] > 0.7
     assert metrics["similarity"]["dev"]["sampled"] is True
-    assert metrics["popularity"]["dev"]["auc"] == 0.5
+    assert metrics["popularity"]["dev"]["auc"] == pytest.approx(0.5, abs=1e-12)
     assert "sampled negatives" in (results / "report.html").read_text(encoding="utf-8")
 
     newest = articles["published"].max()

@@ -31,6 +31,7 @@ def note(out, text="", source=None):
         time.sleep(0.02)
 """
 COMMAND = """
+import signal
 import sys
 from pathlib import Path
 from pipeline.command import run_command
@@ -42,6 +43,8 @@ def main():
     with store.writing():
         store.build(Step("Note", "toy:note", {"text": "a"}, resumable="resume" in sys.argv))
 
+# A shell starts a background job, such as a test run, with Ctrl-C ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 run_command(main)
 """
 NOTE = Step("Note", "toy:note", {"text": "a"})

@@ -77,7 +77,7 @@ def test_a_ranker_need_not_descend_and_a_frozen_table_is_not_stored(training, in
     vocabulary = load_vocabulary(**inputs)
     assert untrained.weights.size < vocabulary.word_vectors.size / 10
     table = load_ranker(untrained.out, vocabulary).words.table
-    np.testing.assert_array_equal(table.numpy(), vocabulary.word_vectors)
+    np.testing.assert_array_equal(table.numpy(), vocabulary.word_vectors.astype("float16"))
 
 
 def test_weights_in_another_format_are_refused(stopped_early, inputs, tmp_path):
