@@ -5,6 +5,7 @@ import shlex
 import sys
 
 import pandas as pd
+import pytest
 import yaml
 
 import pipeline.release
