@@ -133,8 +133,8 @@ def export_model(
 
 def open_gate(architecture: str, settings: dict):
     """A gated-off click costs nothing, and how many there are depends on the data."""
-    kind = settings_class(architecture)
-    return kind(**({"threshold": -1} if "threshold" in kind.model_fields else {}) | settings)
+    lowest = {"sfi": {"threshold": -1}, "fusion": {"threshold": 0}}.get(architecture, {})
+    return settings_class(architecture)(**lowest | settings)
 
 
 def _entity_vectors():
