@@ -1,14 +1,14 @@
 """From a trained ranker to a complete SavedModel."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from models import inference
+from models import inference, scoring
 from models.encoded import Encoded, Tensor
 from models.featuriser import Featuriser, Vocabulary
 from models.ranker import Ranker
@@ -58,15 +58,9 @@ def export(
         return encode_features(featuriser.table(columns))
 
     catalog = Catalog(encode_features(nothing))
-    table = {name: tf.TensorSpec(v.shape, v.dtype) for name, v in catalog.encoded.items()}
-    number = tf.TensorSpec([], tf.int32)
-
-    @tf.function(input_signature=[table, number, number], autograph=False)
-    def score(articles: Encoded, history_length: Tensor, user: Tensor) -> tuple[Tensor, Tensor]:
-        with _WeightsAsConstants():
-            return inference.score_reader(ranker, articles, history_length, user)
-
-    contract = Signatures(catalog, featuriser, encode, score, retriever, settings)
+    contract = Signatures(
+        catalog, featuriser, encode, _scorer(ranker, catalog), retriever, settings
+    )
     offered = ["serving_default", "rank_with_articles", "explain", *["recommend"] * bool(retriever)]
     names = names or offered
     signatures = {name: _traced(getattr(contract, name)) for name in names}
@@ -85,6 +79,27 @@ def export(
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(root, str(folder), signatures, options)
     write_warmup_requests(folder, catalog, names)
+
+
+def _scorer(ranker: Ranker, catalog: Catalog) -> scoring.Scorer:
+    """Traced once, for all the signatures."""
+
+    def frozen(step: Callable[..., Any], *inputs: Any) -> Any:
+        def run(*arguments: Any) -> Any:
+            with _WeightsAsConstants():
+                return step(ranker, *arguments)
+
+        return tf.function(run, input_signature=inputs, autograph=False)
+
+    articles = _specs(catalog.encoded)
+    real, user = tf.TensorSpec([None], tf.bool), tf.TensorSpec([], tf.int32)
+    encode_reader = frozen(scoring.encode_reader, articles, real, user)
+    reader = _specs(encode_reader.get_concrete_function().structured_outputs)
+    return scoring.Scorer(encode_reader, frozen(scoring.score_piece, reader, articles))
+
+
+def _specs(tensors: Mapping[str, Tensor]) -> dict[str, tf.TensorSpec]:
+    return {name: tf.TensorSpec(values.shape, values.dtype) for name, values in tensors.items()}
 
 
 def _traced(method: Any) -> Any:

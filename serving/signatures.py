@@ -8,7 +8,8 @@ import tensorflow as tf
 from models.encoded import WORDS, Encoded, Tensor
 from models.featuriser import Featuriser
 from models.history import newest_clicks
-from models.inference import ScoreReader, join, score_readers, select
+from models.inference import join, select
+from models.scoring import Scorer, score_readers
 from models.two_tower import TwoTower
 from serving.catalog import RETRIEVAL, Catalog, find, is_withdrawn
 from serving.requests import find_sent, first_error, parse_articles, split_ids, without
@@ -35,12 +36,12 @@ class Signatures:
         catalog: Catalog,
         featuriser: Featuriser,
         encode: Callable[[dict[str, Tensor]], Encoded],
-        score: ScoreReader,
+        scorer: Scorer,
         retriever: TwoTower | None,
         settings: ServingSettings,
     ) -> None:
         self.catalog, self.featuriser = catalog, featuriser
-        self.encode, self.score = encode, score
+        self.encode, self.scorer = encode, scorer
         self.retriever, self.settings = retriever, settings
 
     def serving_default(self, user: Tensor, history: Tensor, candidates: Tensor) -> Outputs:
@@ -131,7 +132,7 @@ class Signatures:
         encoded, _ = self.catalog.read()
         candidates = request.candidates
         scores, *weights = score_readers(
-            self.score,
+            self.scorer,
             articles_at or (lambda rows: select(encoded, rows)),
             newest_clicks(request.history),
             self.featuriser.users(user),

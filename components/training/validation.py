@@ -12,8 +12,9 @@ from components.progress import track
 from components.splits import Split
 from components.training import cluster
 from components.training.articles import ArticleTable
-from models.inference import encode_all, score_rows
+from models.inference import encode_all
 from models.ranker import Ranker
+from models.scoring import score_rows
 
 _IMPRESSIONS_AT_ONCE = 200
 

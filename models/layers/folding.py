@@ -12,7 +12,7 @@ import numpy as np
 from keras import ops
 
 from models.encoded import Tensor
-from models.layers.padding import MASKED
+from models.layers.padding import MASKED, shapes_are_fixed
 from models.layers.rows import gather
 
 POOL = 3
@@ -33,14 +33,21 @@ class DepthFold:
         whole = [*range(depth), *[3] * (depth == 4)]
         self.centres = np.array(range(1, POOL + 1) if self.overlap else whole)
 
-    def tile(self, values: Tensor, axis: int) -> Tensor:
-        """Replace the depth `axis` with `[tiles, inputs]`, with zeros beyond the ends."""
+    def tiles_in_use(self, in_use: Tensor) -> Tensor:
+        """How many leading tiles cover those that `[tiles]` marks; at least one."""
+        if not self.overlap or shapes_are_fixed():
+            return self.tiles
+        return ops.max(ops.where(in_use, np.arange(1, self.tiles + 1, dtype="int32"), 1))
+
+    def tile(self, values: Tensor, axis: int, count: Tensor) -> Tensor:
+        """Replace the depth `axis` with `[count, inputs]`, with zeros beyond the ends."""
         if not self.overlap:
             return ops.expand_dims(values, axis)
         padding = [(0, 0)] * len(values.shape)
-        padding[axis] = (1, self.tiles * POOL + 1 - self.depth)
-        slices = np.arange(self.tiles)[:, None] * POOL + np.arange(self.inputs)
-        return gather(ops.pad(values, padding), slices.astype("int32"), axis=axis)
+        padding[axis] = (1, POOL)
+        starts = ops.arange(count, dtype="int32")[:, None] * POOL
+        slices = starts + np.arange(self.inputs, dtype="int32")
+        return gather(ops.pad(values, padding), slices, axis=axis)
 
     def band(self, kernel: Tensor) -> Tensor:
         """From `[3, 3, 3, channels, filters]` to `[3, 3, inputs * channels, outputs * filters]`."""

@@ -8,6 +8,7 @@ from models.encoded import SLOTS, WORDS, Encoded, Tensor
 from models.layers.padding import crop, round_up, shapes_are_fixed
 from models.layers.rows import gather
 
+# A history's words are matched in multiples of this; see `round_up`.
 WORDS_STEP = 32
 
 
@@ -25,6 +26,9 @@ class Pairing(NamedTuple):
     candidate_slots: Tensor  # [groups, candidates, places]
     # Given if all the clicks come from one history: how many leading `click_words` cover it.
     history_words: Tensor | None = None
+
+    def first_clicks(self, count: Tensor) -> "Pairing":
+        return self._replace(click_slots=self.click_slots[:, :count], gates=self.gates[:, :count])
 
 
 def pair_up(history: Encoded, candidates: Encoded, clicks: Tensor, gates: Tensor) -> Pairing:
@@ -51,7 +55,7 @@ def pair_up(history: Encoded, candidates: Encoded, clicks: Tensor, gates: Tensor
 def word_matches(pairing: Pairing) -> Tensor:
     """The gated cube, `[groups, levels, selected, click words, candidates, candidate words]`.
 
-    Both word axes end at the longest title present; beyond it the cube is zeros.
+    Both word axes end soon after the longest title present; beyond it the cube is zeros.
     """
     click_slots, candidate_slots = crop(pairing.click_slots), crop(pairing.candidate_slots)
     pairing = pairing._replace(click_slots=click_slots, candidate_slots=candidate_slots)

@@ -7,6 +7,7 @@ from models.encoded import Tensor
 
 # Far below any logit, and finite in every float type that training uses.
 MASKED = -3e38
+# Texts are cropped to a multiple of this many words; see `round_up`.
 PLACES_STEP = 4
 
 

@@ -143,8 +143,7 @@ class InteractionRanker(Ranker):
 
 def _heat_maps(pairing: Pairing, readers: Tensor, count: Tensor) -> Tensor:
     """`[readers, candidates, 20, 20]`: the first chosen click's words against the candidate's."""
-    first = pairing._replace(click_slots=pairing.click_slots[:, :1], gates=pairing.gates[:, :1])
-    maps = ops.swapaxes(ops.mean(word_matches(first)[:, :, 0], axis=1), 1, 2)
+    maps = ops.swapaxes(ops.mean(word_matches(pairing.first_clicks(1))[:, :, 0], axis=1), 1, 2)
     _, _, height, width = ops.shape(maps)
     maps = ops.pad(maps, [(0, 0), (0, 0), (0, TITLE_LENGTH - height), (0, TITLE_LENGTH - width)])
     return ops.reshape(maps, (readers, count, TITLE_LENGTH, TITLE_LENGTH))

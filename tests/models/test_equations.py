@@ -6,11 +6,12 @@ import tensorflow as tf
 
 from components.training.articles import ArticleTable
 from components.training.padding import pad_batch
-from models.inference import encode_all, score_rows
+from models.inference import encode_all
 from models.layers.candi_self_attention import CandiSelfAttention
 from models.layers.selector import Selector
 from models.packing import pack
 from models.ranker import Batch
+from models.scoring import score_rows
 from tests.fixtures import make_articles, make_ranker, make_vocabulary
 from tests.models import plain
 
@@ -80,6 +81,13 @@ def test_scores_and_gradients_follow_the_equations(name, settings):
 def test_cropping_to_short_histories_and_titles_changes_nothing(name, lengths, longest_title):
     ranker = make_ranker(name)
     assert_follows_the_equations(name, ranker, *problem(ranker, lengths, longest_title))
+
+
+@pytest.mark.parametrize("length", [2, 3, 5, 6, 15, 44, 47, 48])
+def test_fim_skips_only_the_depth_that_no_click_reaches(length):
+    ranker = make_ranker("fim")
+    inputs = problem(ranker, (length,))
+    assert_close([fast_scores(ranker, *inputs)], [plain.scores("fim", ranker, *inputs)], 2e-5)
 
 
 @pytest.mark.parametrize("name", ["sfi", "fim", "caum"])
@@ -156,7 +164,7 @@ def test_the_user_vector_follows_the_candidate_through_each_aware_part(aware):
     assert (np.abs(first - second).max() > 1e-3) == bool(aware)
 
 
-@pytest.mark.parametrize(("name", "settings"), [("sfi", {"selected": 7}), ("caum", {})], ids=str)
+@pytest.mark.parametrize(("name", "settings"), [("sfi", {"selected": 17}), ("caum", {})], ids=str)
 def test_xla_on_a_padded_batch_gives_the_same_scores_and_gradients(name, settings):
     ranker = make_ranker(name, **settings)
     features, history, candidates = problem(ranker, (0, 9))
