@@ -1,7 +1,7 @@
 """The AUC of models on rolling splits of real logs, and on generated stories.
 
     python -m benchmarks.accuracy rolling MIND_FOLDER... --models fusion,similarity
-    python -m benchmarks.accuracy stories --impressions 500 2000 8000
+    python -m benchmarks.accuracy stories --impressions 500 2000 7200
 
 Models are trained by the pipeline's own steps, under `--root`, so a second call redoes only what
 has changed. They are scored as in validation, without an export.
@@ -10,7 +10,6 @@ has changed. They are scored as in validation, without an export.
 import argparse
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from components.demo import generate
 from components.evaluation.uncertainty import margin
 from components.metrics import impression_metrics
 from components.mind.source import BEHAVIORS, ENTITIES, NEWS
-from components.splits import Split, merge_articles, merge_entities
+from components.splits import Split, merge_articles
 from models.runtime import start_tensorflow
 from pipeline.config import Config, RunSettings
 from pipeline.config_file import override
@@ -80,7 +79,7 @@ def impression_aucs(
     from components.training.validation import Validation
 
     logs = [Split(train), Split(split)]
-    vocabulary = replace(load_vocabulary(train, transformed, text), entities=merge_entities(logs))
+    vocabulary = load_vocabulary(train, transformed, text, logs[1:])
     ranker = load_ranker(trained, vocabulary)
     scored = Validation(logs[1], ArticleTable(merge_articles(logs), vocabulary, ranker.features))
     labels, counts = scored.impressions.labels, scored.impressions.counts
@@ -131,7 +130,10 @@ def stories(arguments: argparse.Namespace) -> pd.DataFrame:
         logs = arguments.root / "logs" / f"stories-{size}"
         best = generate(logs, STORIES)
         behaviors = logs / "train" / BEHAVIORS
-        behaviors.write_bytes(b"".join(behaviors.read_bytes().splitlines(keepends=True)[:size]))
+        lines = behaviors.read_bytes().splitlines(keepends=True)
+        if size > len(lines):
+            raise SystemExit(f"There are only {len(lines):,} impressions to train on.")
+        behaviors.write_bytes(b"".join(lines[:size]))
         aucs = measure(logs, arguments)
         rows[size] = {"best": f"{best:.3f}"}
         for name in arguments.models:

@@ -11,6 +11,7 @@ from unittest.mock import patch
 
 from benchmarks import workload
 from benchmarks.generated_logs import peak_gib
+from components.files import size_of
 from models.runtime import start_tensorflow
 
 
@@ -40,7 +41,7 @@ def _describe(folder: Path) -> None:
     for name, shape in sorted(stored.get_variable_to_shape_map().items()):
         if (size := math.prod(shape) * types[name].size) > 1e7 and types[name] != tf.string:
             print(f"{size / 1e9:6.3f} GB  {name.partition('/.')[0]} {types[name].name} {shape}")
-    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    size = size_of(folder)
     print(f"{size / 1e9:6.3f} GB  in all, with a peak memory of {peak_gib():.2f} GiB")
 
 

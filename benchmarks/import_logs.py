@@ -2,7 +2,6 @@
 
 import argparse
 import multiprocessing
-import resource
 import tempfile
 import time
 from pathlib import Path
@@ -10,7 +9,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 
+from benchmarks.generated_logs import peak_gib
 from benchmarks.newsroom import newsroom
+from components.files import size_of
 from pipeline import import_logs
 
 _EVENTS_FOR_EACH_READER = 25
@@ -37,9 +38,8 @@ def main() -> None:
             [f"--events={tables}/events.csv", f"--articles={tables}/articles.csv", f"--out={out}"]
         )
         seconds = time.perf_counter() - started
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        written = sum(file.stat().st_size for file in out.rglob("*")) / 2**30
-        print(f"{seconds:.0f} s, {peak:.1f} GiB peak, {written:.1f} GiB written")
+        written = size_of(out) / 2**30
+        print(f"{seconds:.0f} s, {peak_gib():.1f} GiB peak, {written:.1f} GiB written")
 
 
 def generate(folder: Path, events: int, articles: int, shown: int) -> None:

@@ -22,6 +22,7 @@ import numpy as np
 from benchmarks import workload
 from benchmarks.served import add_root_flags, readers, temporary_root
 from benchmarks.server_process import PROJECT, Server, memory_mb, running_server
+from components.files import size_of
 from components.mind.news import LAYOUT
 from components.release import changes
 from components.release.shelf import Shelf
@@ -94,6 +95,8 @@ def milliseconds(
 
 
 def signature_table(server: Server, model: str, ids: list[str], seconds: float) -> Iterator[str]:
+    from serving.client.connection import CHANNEL_OPTIONS
+
     columns = [
         f"{way} {figure}"
         for way in ("gRPC", "REST")
@@ -102,7 +105,7 @@ def signature_table(server: Server, model: str, ids: list[str], seconds: float) 
     yield _row("Signature", "Readers", "Candidates", *columns)
     yield _row("---", *["--:"] * (2 + len(columns)))
     with (
-        grpc.insecure_channel(server.grpc, [("grpc.max_receive_message_length", -1)]) as channel,
+        grpc.insecure_channel(server.grpc, CHANNEL_OPTIONS) as channel,
         closing(http.client.HTTPConnection(server.rest)) as connection,
     ):
         ways = partial(over_grpc, channel, model), partial(over_rest, connection, model)
@@ -172,7 +175,7 @@ def refresh(shelf: Shelf, held: int) -> str:
 def measure(shelf: Shelf, flags: argparse.Namespace) -> Iterator[str]:
     with changes.opened(shelf) as catalog:
         ids, version = catalog.served["id"].tolist(), shelf.served()[flags.model].folder
-    size = sum(path.stat().st_size for path in version.rglob("*")) / 1e6
+    size = size_of(version) / 1e6
     yield f"{flags.model}, {len(ids):,} articles, {size:,.0f} MB on disk\n"
     began = time.perf_counter()
     names = f"--model_name={flags.model}", f"--model_base_path={version.parent}"

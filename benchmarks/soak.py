@@ -23,6 +23,7 @@ import numpy as np
 
 from benchmarks.served import add_root_flags, readers, temporary_root
 from benchmarks.server_process import Server, memory_mb, running_server
+from components.files import size_of
 from components.release import changes
 from components.release.shelf import Shelf
 from models.runtime import start_tensorflow
@@ -107,8 +108,7 @@ class Soak:
             number = self.shelf.served()[self.model].number
             self._wait_for(f"Serving {self.model} version {number}\n")
             self.megabytes["memory"].append(memory_mb(self.pid, "VmRSS"))
-            files = self.shelf.root.rglob("*")
-            self.megabytes["disk"].append(sum(path.stat().st_size for path in files) / 1e6)
+            self.megabytes["disk"].append(size_of(self.shelf.root) / 1e6)
             print(", ".join(f"{name} {mb[-1]:,.0f} MB" for name, mb in self.megabytes.items()))
 
     def _break_a_version(self) -> None:

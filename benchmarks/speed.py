@@ -6,7 +6,6 @@ a name with settings, as in `sfi:selected=25`. Prints Markdown.
 
 import argparse
 import json
-import resource
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -18,6 +17,7 @@ import pandas as pd
 import yaml
 
 from benchmarks import workload
+from benchmarks.generated_logs import peak_gib
 from components.data_settings import BeamOptions
 from components.text_settings import TextSettings
 from components.train_settings import ModelSpec, TrainSettings
@@ -61,7 +61,7 @@ def measure(model: str, folder: Path, flags: argparse.Namespace) -> dict[str, fl
             figures |= bulk_prediction(own, folder / "train")
         if "train" in flags.paths:
             figures |= training(name, settings, folder, own)
-    figures["Peak GiB"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    figures["Peak GiB"] = peak_gib()
     return figures | (plain_rates(model) if "plain" in flags.paths else {})
 
 

@@ -19,6 +19,7 @@ import numpy as np
 
 from benchmarks.generated_logs import SPLITS, add_log_flags, logs_for, peak_gib
 from components.data_settings import BeamOptions
+from components.files import size_of
 from models.runtime import start_tensorflow
 from pipeline.config import load_config
 
@@ -45,7 +46,7 @@ def main() -> None:
         if failures.messages:
             raise SystemExit(json.dumps(failures.messages, indent=2))
         for version in sorted(config.settings.root.glob("serving/*/[0-9]*")):
-            size = sum(path.stat().st_size for path in version.rglob("*") if path.is_file())
+            size = size_of(version)
             print(f"The export of {version.parent.name} is {size / 1e9:.2f} GB")
     print(f"Peak memory: {peak_gib():.2f} GiB")
 

@@ -25,9 +25,9 @@ WORDS, WORD_SIZE, ENTITY_IDS, CATEGORIES, SUBCATEGORIES, USERS = (
 )
 
 
-def articles(count=CATALOG, title_words=TITLE_WORDS, first=0, seed=0):
+def articles(count=CATALOG, title_words=TITLE_WORDS, first=0):
     """A catalog's data frame, with ids from `N{first}` on. The last 5,000 are current."""
-    random = np.random.default_rng([seed, first])
+    random = np.random.default_rng([0, first])
 
     def lists(lengths, size, offset):
         return np.split(_zipf(random, size, offset, lengths.sum()), np.cumsum(lengths)[:-1])
@@ -72,9 +72,9 @@ def readers(count, candidates=CANDIDATES, catalog=CATALOG, seed=0):
     )
 
 
-def write_logs(folder: Path, impressions: int, catalog: pd.DataFrame, seed=0) -> None:
+def write_logs(folder: Path, impressions: int, catalog: pd.DataFrame) -> None:
     """One split in MIND's format. As in MIND, 28% of impressions have several clicks."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     folder.mkdir(parents=True)
     news = catalog.drop(columns="current")
     news.insert(5, "url", "")
@@ -84,11 +84,11 @@ def write_logs(folder: Path, impressions: int, catalog: pd.DataFrame, seed=0) ->
         "".join(id_ + ("\t%.4f" * ENTITY_SIZE) % tuple(vector) + "\n" for id_, vector in vectors)
     )
     with (folder / BEHAVIORS).open("w") as file:
-        for row in readers(impressions, catalog=len(catalog), seed=seed).itertuples():
+        for row in readers(impressions, catalog=len(catalog)).itertuples():
             clicks = random.geometric(0.72)
             shown = enumerate(row.candidates.split())
             labelled = " ".join(f"{id_}-{int(place < clicks)}" for place, id_ in shown)
-            time = pd.Timestamp("2019-11-09") + pd.Timedelta(days=seed, seconds=row.Index)
+            time = pd.Timestamp("2019-11-09") + pd.Timedelta(seconds=row.Index)
             file.write(f"{row.Index}\t{row.user}\t{time.isoformat()}\t{row.history}\t{labelled}\n")
 
 
@@ -133,8 +133,8 @@ def export_model(
 
 def open_gate(architecture: str, settings: dict):
     """A gated-off click costs nothing, and how many there are depends on the data."""
-    lowest = {"sfi": {"threshold": -1}, "fusion": {"threshold": 0}}.get(architecture, {})
-    return settings_class(architecture)(**lowest | settings)
+    slowest = {"sfi": {"threshold": -1}, "fusion": {"threshold": 0, "refinement_trust": 1}}
+    return settings_class(architecture)(**slowest.get(architecture, {}) | settings)
 
 
 def _entity_vectors():

@@ -17,8 +17,8 @@ import numpy as np
 import tensorflow as tf
 
 from components.files import replacing
+from components.pretrained import ALTERNATIVES, encoder_files
 from components.progress import track
-from components.text_settings import ALTERNATIVES, encoder_files
 from models.errors import InputError
 from models.sentences import embed_by_length
 

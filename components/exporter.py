@@ -1,13 +1,11 @@
 """Exporter: a trained ranker and the logs' articles as one complete SavedModel."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from components.catalog import catalog_of
-from components.retriever import load_retriever
-from components.splits import Split, merge_entities
-from components.trained import load_ranker, load_vocabulary
+from components.splits import Split
+from components.trained import load_ranker, load_retriever, load_vocabulary
 from serving.export import export
 from serving.settings import ServingSettings
 
@@ -31,8 +29,7 @@ def exporter(
     saw, or the Pusher would compare a ranker that reads them on its own answers.
     """
     logs = [Split(folder) for folder in splits]
-    vocabulary = load_vocabulary(train, transformed, text, with_validation=refit)
-    vocabulary = replace(vocabulary, entities=merge_entities(logs))
+    vocabulary = load_vocabulary(train, transformed, text, logs, refit)
     export(
         load_ranker(trained, vocabulary),
         vocabulary,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from components.text_settings import ALTERNATIVES
+from components.pretrained import ALTERNATIVES
 from models.errors import InputError
 
 _LONGEST_LINE = 2**20

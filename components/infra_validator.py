@@ -1,11 +1,11 @@
 """InfraValidator: an export has to load and answer the way that TF Serving will ask it to."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 
-from serving.session import DEFAULT_SIGNATURE, Session, warmup_requests
+from serving.layout import warmup_requests
+from serving.session import DEFAULT_SIGNATURE, Session
 
 
 class UnservableError(RuntimeError):
@@ -13,12 +13,12 @@ class UnservableError(RuntimeError):
 
 
 def infra_validator(*, export: Path, out: Path) -> None:
-    signatures = check_answers(export / "model")
-    (out / "signatures.json").write_text(json.dumps(signatures))
+    """Writes nothing: that its artifact exists is the result."""
+    check_answers(export / "model")
 
 
-def check_answers(saved_model: Path) -> list[str]:
-    """Send the export's own warm-up requests. Returns the signatures, which have all answered."""
+def check_answers(saved_model: Path) -> None:
+    """Send the export's own warm-up requests. Every signature has to answer one."""
     answered = set()
     with Session(saved_model) as session:
         for request in warmup_requests(saved_model):
@@ -33,4 +33,3 @@ def check_answers(saved_model: Path) -> list[str]:
             answered.add(signature)
         if silent := {DEFAULT_SIGNATURE, *session.signatures} - answered:
             raise UnservableError(f"{saved_model}: no warm-up request for {sorted(silent)}.")
-    return sorted(answered)

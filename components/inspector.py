@@ -1,6 +1,5 @@
 """Inspector: what a trained ranker looks at, for a sample of readers. It keeps no reader's id."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import pandas as pd
 import tensorflow as tf
 
 from components.evaluation.files import INSPECTION_FILE, write_figures
-from components.splits import Split, merge_articles, merge_entities, read_shard
+from components.splits import Split, merge_articles, read_shard
 from components.trained import load_ranker, load_vocabulary
 from models.featuriser import Featuriser
 from models.history import newest_clicks
@@ -35,8 +34,7 @@ def inspector(
     out: Path,
 ) -> None:
     splits = [Split(train), Split(split)]
-    vocabulary = load_vocabulary(train, transformed, text, with_validation=refit)
-    vocabulary = replace(vocabulary, entities=merge_entities(splits))
+    vocabulary = load_vocabulary(train, transformed, text, splits[1:], refit)
     ranker = load_ranker(trained, vocabulary)
     probe = Probe(ranker, Featuriser(vocabulary, ranker.features), merge_articles(splits))
     write_figures(out / INSPECTION_FILE, inspect(probe, sample_readers(splits[1])))

@@ -1,6 +1,7 @@
 """The terminal that steps report to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import TypeVar
 
 from rich.console import Console
@@ -12,8 +13,20 @@ Item = TypeVar("Item")
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+def track(items: Iterable[Item], description: str) -> Iterable[Item]:
     """Yield `items` under a progress bar that disappears when they end."""
     return rich_track(
-        items, description, total, console=console, transient=True, disable=not console.is_terminal
+        items, description, console=console, transient=True, disable=not console.is_terminal
     )
+
+
+def report(outcome: str, text: str) -> None:
+    style = {"reused": "dim", "failed": "red"}.get(outcome)
+    console.print(f"{outcome:>8}  {text}", style=style)
+
+
+@contextmanager
+def running(label: str) -> Iterator[None]:
+    """On a terminal, shows what is going on until it ends."""
+    with console.status(label) if console.is_terminal else nullcontext():
+        yield

@@ -40,6 +40,7 @@ def pusher(
     logs = Catalog.from_logs(articles, serving, demo, int(time.time()))
     with shelf.locked():
         served, catalog = shelf.versions(name).latest(), shelf.catalog()
+        only_demo = all(version.release.weights.demo for version in shelf.served().values())
         if served and catalog and served.release.weights.export == weights.export:
             shelf.set_held_back(name, None)
             console.print(f"{name} is already served, as version {served.number}.")
@@ -47,7 +48,7 @@ def pusher(
 
     # Comparing can take minutes, and a withdrawal must not have to wait for it.
     why = None
-    if demo and catalog and not catalog.demo:
+    if demo and (not only_demo or (catalog and not catalog.demo)):
         why = "it was trained on demo data, and this root serves your own. Use another root."
     elif served and not settings.force:
         validation = Fitted(transformed).validation

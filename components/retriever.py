@@ -12,11 +12,10 @@ import tensorflow_recommenders as tfrs
 from components.files import write_json
 from components.progress import track
 from components.splits import Fitted, Split
-from components.trained import load_vocabulary
+from components.trained import load_vocabulary, new_towers
 from components.training.articles import ArticleTable
 from components.training.sampling import sample_clicks
 from models.encoded import Tensor
-from models.featuriser import Vocabulary
 from models.optimizer import LazyAdam
 from models.two_tower import SIZE, TwoTower
 
@@ -41,7 +40,7 @@ def retriever(*, train: Path, transformed: Path, text: Path, seed: int, out: Pat
     """Keeps the epoch with the best recall on the validation split, which may be the start."""
     keras.utils.set_random_seed(seed)
     vocabulary, fitted = load_vocabulary(train, transformed, text), Fitted(transformed)
-    towers = _new_towers(vocabulary)
+    towers = new_towers(vocabulary)
     table = ArticleTable(Split(train).articles(), vocabulary, TwoTower.features)
     chunks = tf.data.Dataset.from_tensor_slices(table.features["title"]).batch(4096)
     titles = tf.concat([towers.titles(chunk) for chunk in chunks], axis=0)
@@ -95,20 +94,6 @@ def retriever(*, train: Path, transformed: Path, text: Path, seed: int, out: Pat
         weights.append(trained_weights())
     np.savez(out / "weights.npz", *weights[int(np.argmax(recalls))])
     write_json(out / "training.json", {"validation_recall_by_epoch": recalls})
-
-
-def load_retriever(folder: Path, vocabulary: Vocabulary) -> TwoTower:
-    towers = _new_towers(vocabulary)
-    with np.load(folder / "weights.npz") as stored:
-        for weight, values in zip(towers.trainable_weights, stored.values(), strict=True):
-            weight.assign(values)
-    return towers
-
-
-def _new_towers(vocabulary: Vocabulary) -> TwoTower:
-    towers = TwoTower(vocabulary.sizes.words, vocabulary.sizes.categories)
-    towers.read_words_from(vocabulary)
-    return towers
 
 
 def _pairs(split: Split, table: ArticleTable) -> Pairs:

@@ -10,9 +10,10 @@ import tensorflow as tf
 from components.encoder_store import StoredEncoder
 from components.glove import read_glove
 from components.legibility import check_encoder_reads, check_vectors_cover
+from components.pretrained import pretrained_source
 from components.progress import track
 from components.splits import Fitted
-from components.text_settings import TextSettings, pretrained_source
+from components.text_settings import TextSettings
 from components.trained import save_words
 from models.featuriser import FIRST_WORD
 from models.packing import PADDING

@@ -1,4 +1,4 @@
-"""The files that TextEmbedder and Trainer leave, and the ranker that they add up to."""
+"""The files that TextEmbedder, Trainer and Retriever leave, and the models that they add up to."""
 
 import json
 import os
@@ -12,11 +12,12 @@ import numpy as np
 
 from components.encoder_store import StoredEncoder
 from components.files import check_format
-from components.splits import Fitted, Split
+from components.splits import Fitted, Split, merge_entities
 from models.architectures import ranker_class, settings_class
 from models.featuriser import Vocabulary
 from models.ranker import Ranker
 from models.settings import RankerSettings
+from models.two_tower import TwoTower
 
 FORMAT_VERSION = 1
 
@@ -41,17 +42,20 @@ def load_words(text: Path) -> Vocabulary:
 
 
 def load_vocabulary(
-    train: Path, transformed: Path, text: Path, with_validation: bool = True
+    train: Path, transformed: Path, text: Path, others: Sequence[Split] = (), refit: bool = False
 ) -> Vocabulary:
-    """`with_validation` says whether the articles' click counts include the validation split's."""
+    """The splits `others` add only the vectors of their entities.
+
+    Click counts leave out the validation split, whose labels they would give away, unless `refit`.
+    """
     fitted = Fitted(transformed)
     return replace(
         load_words(text),
         categories=fitted.categories,
         subcategories=fitted.subcategories,
         users=fitted.users,
-        clicks=fitted.clicks(with_validation),
-        entities=Split(train).entities(),
+        clicks=fitted.clicks(with_validation=refit),
+        entities=merge_entities([Split(train), *others]),
     )
 
 
@@ -90,3 +94,17 @@ def load_ranker(trained: Path, vocabulary: Vocabulary) -> Ranker:
         for variable, values in zip(own_variables(ranker), stored.values(), strict=True):
             variable.assign(values)
     return ranker
+
+
+def load_retriever(folder: Path, vocabulary: Vocabulary) -> TwoTower:
+    towers = new_towers(vocabulary)
+    with np.load(folder / "weights.npz") as stored:
+        for weight, values in zip(towers.trainable_weights, stored.values(), strict=True):
+            weight.assign(values)
+    return towers
+
+
+def new_towers(vocabulary: Vocabulary) -> TwoTower:
+    towers = TwoTower(vocabulary.sizes.words, vocabulary.sizes.categories)
+    towers.read_words_from(vocabulary)
+    return towers

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import keras
 
 from components.files import write_json
-from components.splits import Fitted, Split, merge_articles, merge_entities
+from components.splits import Fitted, Split, merge_articles
 from components.train_settings import ModelSpec
 from components.trained import load_vocabulary, new_ranker, save_ranker
 from components.training import cluster
@@ -40,9 +39,7 @@ def trainer(
         fitted, refit = Fitted(transformed), model.train.refit
         logs = [Split(folder) for folder in (train, *extra)]
         splits = [fitted.fit, *([fitted.validation] if refit else []), *logs[1:]]
-        # Click counts that took in the validation split would give its labels away.
-        vocabulary = load_vocabulary(train, transformed, text, with_validation=refit)
-        vocabulary = replace(vocabulary, entities=merge_entities(logs))
+        vocabulary = load_vocabulary(train, transformed, text, logs[1:], refit)
 
         keras.utils.set_random_seed(seed)
         with precision(model.train.mixed_precision), cluster.strategy().scope():

@@ -82,18 +82,20 @@ def _divide(
     """Write a group's share of `fit` and `validation`, and count its users, clicks and times."""
     impressions = pd.concat(map(_read, group), ignore_index=True)
     impressions = impressions.sample(frac=1, random_state=group[0][0])
-    is_late = [place >= validation_start for place in impressions[_ORDER].itertuples(index=False)]
-    held_out = has_both_labels(impressions) & np.array(is_late)
-    counts = [count_values("user", impressions["user"][~held_out])]
+    places = impressions[_ORDER].itertuples(index=False)
+    late = np.array([place >= validation_start for place in places])
+    counts = [
+        count_values("user", impressions["user"][~late]),
+        count_values("train click", clicked_ids(impressions)),
+    ]
     for part, rows in (
-        (fitted.fit, impressions[~held_out]),
-        (fitted.validation, impressions[held_out]),
+        (fitted.fit, impressions[~late]),
+        (fitted.validation, impressions[late & has_both_labels(impressions)]),
     ):
         # No part has more shards than the group, so the group's numbers are free for it to use.
         for (number, _), first in zip(group, range(0, len(rows), SHARD_SIZE), strict=False):
             write_shard(part.shard(number), rows[first : first + SHARD_SIZE])
-        clicks = clicked_ids(rows)
-        counts += [count_values(f"{name} click", clicks) for name in (part.folder.name, "train")]
+        counts.append(count_values(f"{part.folder.name} click", clicked_ids(rows)))
         counts.append(count_values(f"{part.folder.name} time", rows["time"]))
     return pd.concat(counts)
 

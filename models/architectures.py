@@ -46,7 +46,7 @@ class SimilaritySettings(RankerSettings):
 class FusionSettings(SimilaritySettings):
     selected: Selected = 5
     threshold: Annotated[float, Field(ge=0, le=1)] = 0.2
-    # None leaves it to the validation split, or at 0 in a refit. 0 skips gradient descent.
+    # None leaves it to the validation split, which a refit lacks. 0 skips gradient descent.
     refinement_trust: NonNegativeFloat | None = None
 
 

@@ -18,6 +18,8 @@ def start_tensorflow() -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"
     # Recommenders refuses to import without this. It changes only `tf.keras`, which we never use.
     os.environ["TF_USE_LEGACY_KERAS"] = "1"
+    # Else every session would take the thread count of whichever device was made first.
+    os.environ["TF_OVERRIDE_GLOBAL_THREADPOOL"] = "1"
     _keep_freed_memory()
     with _native_stderr_closed():
         importlib.import_module("tensorflow").config.list_physical_devices()

@@ -19,6 +19,9 @@ PIECE_SIZES = (4, 8, 12, 16, 20, 24, 32, 64)
 # Of readers, and of each one's pieces. With the largest piece, this bounds the memory of a call.
 SIDE_BY_SIDE = 4
 
+# From rows to a table of those articles.
+ArticlesAt = Callable[[Tensor], Encoded]
+
 
 class Scorer(NamedTuple):
     """`encode_reader` and `score_piece`, for one ranker."""
@@ -42,13 +45,15 @@ def score_piece(ranker: Ranker, reader: Encoded, candidates: Encoded) -> tuple[T
 
 def score_readers(
     scorer: Scorer,
-    articles_at: Callable[[Tensor], Encoded],
+    articles_of: Callable[[Tensor], ArticlesAt],
     history: Tensor,
     users: Tensor,
     candidates: tf.RaggedTensor,
     explain: bool = False,
 ) -> list[Tensor]:
     """The flat scores of `candidates`, and with `explain` their click weights too.
+
+    `articles_of(number)` looks up the rows that one reader's history and candidates are.
 
     Each reader is scored alone, so none pays for another's padding or can change another's score.
     Their candidates are scored in two or more pieces, side by side: that keeps cores busier than
@@ -62,7 +67,7 @@ def score_readers(
     history = tf.pad(history, [[0, 0], [0, CLICKS_STEP]], constant_values=-1)[:, :HISTORY_LENGTH]
 
     def score_reader(number: Tensor) -> list[Tensor]:
-        clicks = history[number, : widths[number]]
+        articles_at, clicks = articles_of(number), history[number, : widths[number]]
         articles = articles_at(tf.maximum(clicks, 0))
         reader = scorer.encode_reader(articles, clicks >= 0, users[number])
         firsts = tf.range(starts[number], ends[number], steps[number])
@@ -85,7 +90,7 @@ def score_rows(
 ) -> Tensor:
     """The flat scores of `candidates`, which like `history` are rows of `encoded`."""
     scorer = Scorer(partial(encode_reader, ranker), partial(score_piece, ranker))
-    return score_readers(scorer, partial(select, encoded), history, users, candidates)[0]
+    return score_readers(scorer, lambda _: partial(select, encoded), history, users, candidates)[0]
 
 
 def _of_one_reader(ranker: Ranker, articles: Encoded) -> Encoded:

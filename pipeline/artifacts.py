@@ -11,6 +11,7 @@ from pathlib import Path
 from rich.filesize import decimal
 from rich.table import Table
 
+from components.files import size_of
 from components.progress import console
 from models.errors import InputError
 from pipeline.command import run_command
@@ -18,6 +19,8 @@ from pipeline.config import load_settings
 from pipeline.steps import FINGERPRINT_LENGTH
 from pipeline.store import MANIFEST, UNFINISHED, Store
 
+# A run of one model says nothing of whether last week's other trainings are still wanted.
+SPARED_DAYS = 7
 _OURS = re.compile(f"[0-9a-f]{{{FINGERPRINT_LENGTH}}}({re.escape(UNFINISHED)})?")
 
 
@@ -41,7 +44,7 @@ def list_artifacts(store: Store) -> list[Artifact]:
         artifact = Artifact(
             folder=folder,
             label=json.loads(manifest.read_text())["label"] if finished else "(unfinished)",
-            size=sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()),
+            size=size_of(folder),
             last_used=last_used or folder.stat().st_mtime,
             in_use=last_used >= usage["last_complete_run"],
         )
@@ -49,7 +52,7 @@ def list_artifacts(store: Store) -> list[Artifact]:
     return sorted(artifacts, key=lambda artifact: artifact.last_used)
 
 
-def prune(store: Store, older_than_days: float = 0) -> list[Artifact]:
+def prune(store: Store, older_than_days: float = SPARED_DAYS) -> list[Artifact]:
     """Served versions and `results/` are copies, and need no artifact."""
     with store.writing():
         before = time.time() - older_than_days * 86_400
@@ -72,7 +75,7 @@ def _show(store: Store) -> None:
         )
     console.print(table)
     old = _total([artifact for artifact in artifacts if not artifact.in_use])
-    console.print(f"{_total(artifacts)}. `prune` would remove the old ones: {old}.")
+    console.print(f"{_total(artifacts)}. `prune --older-than 0` would remove the old: {old}.")
 
 
 def _total(artifacts: list[Artifact]) -> str:
@@ -90,9 +93,9 @@ def main() -> None:
     parser.add_argument(
         "--older-than",
         type=float,
-        default=0,
+        default=SPARED_DAYS,
         metavar="DAYS",
-        help="also spare what was used in the last DAYS days",
+        help="also spare what was used in the last DAYS days (default: %(default)s)",
     )
     arguments = parser.parse_args()
     store = Store(arguments.root or load_settings().root)

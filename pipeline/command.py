@@ -26,7 +26,7 @@ def run_command(main: Callable[[], int | None]) -> NoReturn:
             raise
         sys.exit(
             "Error: the disk is full. Free some space, for instance with "
-            f"`python -m pipeline.artifacts prune`. {CARRY_ON}"
+            f"`python -m pipeline.artifacts list` and `prune`. {CARRY_ON}"
         )
 
 

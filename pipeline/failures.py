@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from components.progress import report
 from models.errors import InputError
 from pipeline.command import is_full_disk
-from pipeline.store import report
 from serving.terminal import printable
 
 # Keras sets parts of its messages in bold, whatever they are written to.

@@ -15,9 +15,9 @@ from typing import Any
 
 from components.data_settings import BeamOptions
 from components.mind import source_files
+from components.pretrained import pretrained_source, pretrained_version
 from components.report.runs import FLOOR, Run
 from components.splits import Split
-from components.text_settings import pretrained_source, pretrained_version
 from components.training.curves import show_curves
 from models.architectures import ranker_path
 from models.errors import InputError

@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     flags = " ".join(
         f"--set {shlex.quote(f'data.{name}={arguments.out / name}')}" for name in splits
     )
-    console.print(f"Train with: python -m pipeline.run {flags}")
+    console.print(f"Train with: python -m pipeline.run --models fusion {flags}")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from components.data_settings import BeamOptions
-from components.progress import console
+from components.progress import console, running
 from components.pusher import pusher
 from components.release.shelf import Shelf
 from components.report.runs import Run
@@ -15,7 +15,7 @@ from pipeline.failures import Failures
 from pipeline.graph import Graph, Prepared
 from pipeline.results import check_results, swap_results
 from pipeline.steps import Step
-from pipeline.store import Store, running
+from pipeline.store import Store
 from pipeline.worker import meet
 from serving.terminal import printable
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from components.report.runs import FLOOR
 from components.train_settings import ModelSpec, TrainSettings
-from models.architectures import BUILT_IN, ranker_class, settings_class
+from models.architectures import BUILT_IN, FusionSettings, ranker_class, settings_class
 from models.errors import InputError
 from models.runtime import start_tensorflow
 from pipeline.code import module_file
@@ -60,6 +60,8 @@ def choose_models(
     specs = {name: _spec(d, train) for name, d in drafts.items() if d.architecture in BUILT_IN}
     specs |= {name: _spec(drafts[name], train) for name in wanted if name not in specs}
     models = {name: Model(specs[name], drafts[name].entry, drafts[name].swept) for name in wanted}
+    for model in models.values():
+        _check_refit(model)
     if FLOOR not in models:
         # It learns nothing by descent, so a new learning rate should not redo it.
         spec = _spec(_Draft(FLOOR, FLOOR, {}, {}), TrainSettings(refit=train.refit))
@@ -129,6 +131,16 @@ def _spec(draft: _Draft, train: TrainSettings) -> ModelSpec:
             TrainSettings, {**defaults, **train.model_dump(exclude_unset=True), **overridden}, where
         ),
     )
+
+
+def _check_refit(model: Model) -> None:
+    settings = model.spec.settings
+    unset = isinstance(settings, FusionSettings) and settings.refinement_trust is None
+    if unset and model.spec.train.refit:
+        raise InputError(
+            f"models.{model.entry}.refinement_trust has to be set in a refit, which has no "
+            "validation split to fit it on. Use the second number after `trust` in an ordinary run."
+        )
 
 
 def _check_class(architecture: str, where: str) -> None:

@@ -1,20 +1,12 @@
 """Look after served models between trainings. Needs neither the logs nor the models' code."""
 
 import argparse
-import time
-from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from components.progress import console
 from pipeline.command import run_command
 from pipeline.config import load_settings
 from pipeline.table_flags import add_article_flags, table_format
 from serving.ids import pack_id
-from serving.terminal import printable
-
-if TYPE_CHECKING:
-    from components.release.shelf import Shelf
 
 ACTIONS = {
     "status": "show what is served, its age, and why a newer model was held back",
@@ -23,18 +15,17 @@ ACTIONS = {
     "restore": "undo a withdrawal",
     "rollback": "return to the previous weights, with today's catalog",
 }
-LEFT_OUT = "the last refresh named another model"
-CUT_SHORT = "the last command did not finish. Run it again."
-STRAY = "no release wrote it, and a server tries it first. Delete it."
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m pipeline.release", description=__doc__)
     choices = parser.add_subparsers(dest="action", required=True)
     actions = {name: choices.add_parser(name, help=text) for name, text in ACTIONS.items()}
-    for action in actions.values():
+    for name, action in actions.items():
         action.add_argument("--root", type=Path, help="default: the configuration's root")
-        action.add_argument("--model", metavar="NAME", help="default: every served model")
+        everywhere = name in ("withdraw", "restore")
+        text = "only checked: every model changes" if everywhere else "default: every served model"
+        action.add_argument("--model", metavar="NAME", help=text)
     actions["refresh"].add_argument(
         "--news",
         type=Path,
@@ -55,9 +46,10 @@ def main() -> None:
     arguments = parse_arguments()
     root = arguments.root or load_settings().root
     # Too slow to import for `--help`.
-    from components.own_logs.articles import read_any_articles
+    from components.own_logs.fresh_articles import read_any_articles
     from components.release import changes
     from components.release.shelf import Shelf
+    from components.release.status import show_status
 
     shelf, model = Shelf(root), arguments.model
     match arguments.action:
@@ -72,44 +64,6 @@ def main() -> None:
             changes.restore(shelf, arguments.ids, model)
         case "rollback":
             changes.rollback(shelf, model)
-
-
-def show_status(shelf: "Shelf", model: str | None) -> None:
-    from components.release.changes import opened, some
-    from components.release.shelf import DEMO_WEIGHTS, fits
-
-    with opened(shelf, model) as catalog:
-        articles = catalog.served
-        lines = [f"Catalog: {len(articles):,} articles, {articles['current'].sum():,} current"]
-        if catalog.withdrawn:
-            lines.append(f"  withdrawn    {some(catalog.withdrawn)}")
-        for name, (number, folder, release) in shelf.served().items():
-            if model not in (None, name):
-                continue
-            data = "demo data" if release.weights.demo else "your data"
-            earlier = f"weights of {_when(release.earlier[0].since)}" if release.earlier else "none"
-            lines += [
-                f"{name}: version {number}, in {folder}",
-                f"  published    {_when(release.published)}, by a {release.reason}",
-                f"  weights of   {_when(release.weights.since)}, trained on {data}",
-                f"  rollback to  {earlier}",
-            ]
-            if release.catalog != catalog.digest:
-                why = LEFT_OUT if name in catalog.left_out else CUT_SHORT
-                why = why if fits(release, catalog) else DEMO_WEIGHTS
-                lines.append(f"  behind       the catalog: {why}")
-            for stray in shelf.versions(name).strays():
-                lines.append(f"  in the way   {stray}: {STRAY}")
-            if note := shelf.held_back(name):
-                lines.append(f"  held back    a newer model, {_when(note['when'])}: {note['why']}")
-    console.print(printable("\n".join(lines)))
-
-
-def _when(moment: float) -> str:
-    minutes = (time.time() - moment) / 60
-    units = (("days", 1440), ("hours", 60), ("minutes", 1))
-    unit, length = next((pair for pair in units if minutes >= 2 * pair[1]), units[-1])
-    return f"{datetime.fromtimestamp(moment):%Y-%m-%d %H:%M} ({minutes / length:.0f} {unit} ago)"
 
 
 if __name__ == "__main__":

@@ -2,17 +2,16 @@
 
 import gc
 import json
-import os
 import pkgutil
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from components.files import check_format, locked, write_json
-from components.progress import console
+from components.files import check_format, flush, locked, write_json
+from components.progress import report, running
 from models.errors import InputError
 from models.runtime import start_tensorflow
 from pipeline.code import CodeReader
@@ -107,7 +106,7 @@ class Store:
         seconds = time.time() - started
         made = {"label": step.label, "fingerprint": place.name, "started": started}
         write_json(out / MANIFEST, made | {"seconds": seconds} | self._recipe(step))
-        _flush(out)
+        flush(out)
         out.rename(place)
         report("resumed" if resumed else "done", f"{step.label} ({seconds:.1f} s)")
         gc.collect()  # TensorFlow's graphs are cyclic, and hold a model's memory until this.
@@ -127,23 +126,3 @@ class Store:
 
     def _exists(self, name: str) -> bool:
         return (self.folder / name).exists() or (self.folder / f"{name}{UNFINISHED}").exists()
-
-
-def _flush(folder: Path) -> None:
-    """Else a power cut could leave a finished artifact's name over files that are empty."""
-    for path in folder.rglob("*"):
-        if path.is_file():
-            with path.open("rb") as file:
-                os.fsync(file.fileno())
-
-
-def report(outcome: str, text: str) -> None:
-    style = {"reused": "dim", "failed": "red"}.get(outcome)
-    console.print(f"{outcome:>8}  {text}", style=style)
-
-
-@contextmanager
-def running(label: str) -> Iterator[None]:
-    """On a terminal, shows what is going on until it ends."""
-    with console.status(label) if console.is_terminal else nullcontext():
-        yield

@@ -8,13 +8,14 @@ import os
 from pathlib import Path
 
 from components.data_settings import BeamOptions
+from components.progress import report, running
 from models.errors import InputError
 from models.runtime import start_tensorflow
 from pipeline.config import Config
 from pipeline.failures import Failures
 from pipeline.graph import Graph
 from pipeline.steps import Step
-from pipeline.store import UNFINISHED, Store, report, running
+from pipeline.store import UNFINISHED, Store
 
 
 def is_worker() -> bool:

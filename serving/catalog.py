@@ -5,7 +5,7 @@ articles for it. So a new catalog needs a new checkpoint only: no model code, an
 """
 
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -16,12 +16,6 @@ from models.settings import ARTICLE_COLUMNS
 
 # The retriever's vector for an article, in float16, beside what the ranker encodes.
 RETRIEVAL = "retrieval"
-
-
-class Stocked(NamedTuple):
-    encoded: int  # articles that were new or edited
-    removed: int
-    changed: bool  # in any way, including which articles are current or withdrawn
 
 
 class Catalog(tf.Module):
@@ -58,8 +52,8 @@ def is_among(values: Tensor, sorted_others: Tensor) -> Tensor:
 
 def stock(
     catalog: Any, encode: Callable[..., Encoded], articles: Any, withdrawn: Collection[str] = ()
-) -> Stocked:
-    """Make `catalog` hold exactly `articles`, encoding only those that it lacks.
+) -> int:
+    """Make `catalog` hold exactly `articles`, and return how many it lacked and encoded.
 
     `articles` is a data frame of `ARTICLE_COLUMNS` and `current`. `encode` takes those columns and
     returns a table that starts with the placeholder.
@@ -91,12 +85,7 @@ def stock(
     if RETRIEVAL in catalog.encoded:
         pool = tf.gather(catalog.encoded[RETRIEVAL].value(), listing["pool"])
         catalog.pool_vectors.assign(tf.cast(pool, tf.float32))
-
-    return Stocked(
-        encoded=len(added),
-        removed=len(set(before["ids"]) - set(listing["ids"].numpy())),
-        changed=any(not np.array_equal(before[name], listing[name]) for name in listing),
-    )
+    return len(added)
 
 
 def _listing(articles: Any, digests: Any, withdrawn: Collection[str]) -> dict[str, Tensor]:

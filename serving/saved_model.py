@@ -9,8 +9,8 @@ import tensorflow as tf
 import tensorflow_text  # noqa: F401 - registers the ops that exports tokenize with
 
 from models.errors import InputError
-from serving.catalog import Stocked, stock
-from serving.session import plainly_named
+from serving.catalog import stock
+from serving.layout import plainly_named
 from serving.warmup import write_warmup_requests
 
 # Of the catalog's variables and the `encode` function, which is all that `stock` relies on.
@@ -27,25 +27,12 @@ class Export:
             raise InputError(f"{path} was written by a later Newsstand. Upgrade to open it.")
         self._graph = (path / "saved_model.pb").read_bytes()
 
-    @property
-    def ids(self) -> list[str]:
-        return [id_.decode() for id_ in self._root.catalog.listing["ids"].numpy()[1:]]
-
     def call(self, signature: str, **inputs: Sequence[str | bytes]) -> dict[str, np.ndarray]:
         tensors = {name: tf.constant(list(values), tf.string) for name, values in inputs.items()}
         outputs = self._root.signatures[signature](**tensors)
         return {name: values.numpy() for name, values in outputs.items()}
 
-    def score(
-        self, users: Sequence[str], histories: Sequence[str], candidates: Sequence[str]
-    ) -> list[np.ndarray]:
-        """Each reader's scores."""
-        answer = self.call("serving_default", user=users, history=histories, candidates=candidates)
-        if error := next(filter(None, answer["error"]), None):
-            raise InputError(error.decode())
-        return [row[:count] for row, count in zip(answer["scores"], answer["count"], strict=True)]
-
-    def stock(self, articles: Any, withdrawn: Collection[str] = ()) -> Stocked:
+    def stock(self, articles: Any, withdrawn: Collection[str] = ()) -> int:
         """Replace the catalog, in memory; see `serving.catalog.stock`."""
         return stock(self._root.catalog, self._root.encode, articles, withdrawn)
 

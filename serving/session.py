@@ -1,9 +1,7 @@
 """A SavedModel, loaded and run as TF Serving does it."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Self
 
 import numpy as np
@@ -13,29 +11,12 @@ from tensorflow.core.protobuf.config_pb2 import CallableOptions
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 from tensorflow.python.saved_model.loader_impl import SavedModelLoader
 from tensorflow_serving.apis.predict_pb2 import PredictRequest
-from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
+from serving.layout import plainly_named, warmup_requests
 from serving.protocol import Strings, as_bytes, read_tensor
+from serving.settings import THREADS_AN_OP
 
-WARMUP_FILE = Path("assets.extra/tf_serving_warmup_requests")
 DEFAULT_SIGNATURE = "serving_default"
-
-
-def warmup_requests(folder: Path) -> list[PredictRequest]:
-    """The requests that TF Serving replays before it serves the SavedModel in `folder`."""
-    if not (folder / WARMUP_FILE).exists():
-        return []
-    records = tf.compat.v1.io.tf_record_iterator(str(folder / WARMUP_FILE))
-    return [PredictionLog.FromString(record).predict_log.request for record in records]
-
-
-@contextmanager
-def plainly_named(folder: Path) -> Iterator[str]:
-    """A link to load `folder` by. TensorFlow takes a checkpoint's path for a glob pattern."""
-    with TemporaryDirectory() as temporary:
-        link = Path(temporary) / "model"
-        link.symlink_to(folder.absolute())
-        yield str(link)
 
 
 class Session:
@@ -48,8 +29,14 @@ class Session:
             session.call("serving_default", user=["U1"], history=["N1 N2"], candidates=["N7"])
     """
 
-    def __init__(self, folder: Path, config: tf.compat.v1.ConfigProto | None = None) -> None:
+    def __init__(self, folder: Path, threads_an_op: int = THREADS_AN_OP, threads: int = 0) -> None:
+        """These are TF Serving's intra-op and inter-op parallelism; 0 is one for each core."""
         self.folder = folder
+        config = tf.compat.v1.ConfigProto(
+            intra_op_parallelism_threads=threads_an_op,
+            inter_op_parallelism_threads=threads,
+            allow_soft_placement=True,
+        )
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         with plainly_named(folder) as link:
             meta_graph = SavedModelLoader(link).load(self._session, [tf.saved_model.SERVING])

@@ -11,6 +11,8 @@ MAX_ARTICLES = 1_000
 # For one request.
 MAX_READERS = 256
 MAX_MESSAGE_BYTES = 16 * 2**20
+# Readers and pieces are scored side by side, so sharing out an op as well only adds hand-offs.
+THREADS_AN_OP = 1
 
 
 class ServingSettings(Settings):

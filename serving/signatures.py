@@ -1,15 +1,16 @@
 """The four signatures of the serving contract, for any ranker."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from models.encoded import WORDS, Encoded, Tensor
+from models.encoded import Encoded, Tensor, take
 from models.featuriser import Featuriser
 from models.history import newest_clicks
 from models.inference import join, select
-from models.scoring import Scorer, score_readers
+from models.scoring import ArticlesAt, Scorer, score_readers
 from models.two_tower import TwoTower
 from serving.catalog import RETRIEVAL, Catalog, find, is_withdrawn
 from serving.requests import find_sent, first_error, parse_articles, split_ids, without
@@ -70,25 +71,29 @@ class Signatures:
         request = _read(history, candidates, sent.error)
         # Sent articles are numbered after the catalog's rows.
         first_sent = tf.size(listing["ids"])
+        bounds = tf.searchsorted(sent.readers, tf.range(tf.size(articles, tf.int64) + 1))
 
         def rows_of(ids: tf.RaggedTensor) -> tf.RaggedTensor:
             place = find_sent(sent, ids)
             own = (place >= 0) & ~is_withdrawn(listing, ids.values)
             return ids.with_values(tf.where(own, first_sent + place, find(listing, ids.values)))
 
-        def articles_at(rows: Tensor) -> Encoded:
-            """Encodes only the sent articles that these rows use."""
-            own = rows >= first_sent
-            places, number = tf.unique(tf.concat([[-1], tf.where(own, rows - first_sent, -1)], 0))
-            fresh = self.encode(
-                {name: tf.gather(v, places[1:]) for name, v in sent.columns.items()}
-            )
-            both = join([select(encoded, tf.where(own, 0, rows)), fresh])
-            order = tf.where(own, tf.size(rows) + number[1:], tf.range(tf.size(rows)))
-            return {name: v if name == WORDS else tf.gather(v, order) for name, v in both.items()}
+        def articles_of(reader: Tensor) -> ArticlesAt:
+            """Encodes what this reader sent, once, after a placeholder."""
+            first, end = bounds[reader], bounds[reader + 1]
+            fresh = self.encode({name: texts[first:end] for name, texts in sent.columns.items()})
+
+            def articles_at(rows: Tensor) -> Encoded:
+                own = rows >= first_sent
+                from_catalog = select(encoded, tf.where(own, 0, rows))
+                from_reader = select(fresh, tf.where(own, rows - first_sent - first + 1, 0))
+                order = tf.range(tf.size(rows)) + tf.where(own, tf.size(rows), 0)
+                return take(join([from_catalog, from_reader]), order)
+
+            return articles_at
 
         rows = Request(rows_of(request.history), rows_of(request.candidates), request.error)
-        return self._rank(user, rows, articles_at)
+        return self._rank(user, rows, articles_of)
 
     def recommend(self, user: Tensor, history: Tensor, category: Tensor) -> Outputs:
         assert self.retriever is not None
@@ -126,14 +131,14 @@ class Signatures:
         self,
         user: Tensor,
         request: Request,
-        articles_at: Callable[[Tensor], Encoded] | None = None,
+        articles_of: Callable[[Tensor], ArticlesAt] | None = None,
         explain: bool = False,
     ) -> Outputs:
         encoded, _ = self.catalog.read()
         candidates = request.candidates
         scores, *weights = score_readers(
             self.scorer,
-            articles_at or (lambda rows: select(encoded, rows)),
+            articles_of or (lambda _: partial(select, encoded)),
             newest_clicks(request.history),
             self.featuriser.users(user),
             candidates,

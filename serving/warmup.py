@@ -7,8 +7,8 @@ from typing import Any
 import tensorflow as tf
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog, PredictLog
 
+from serving.layout import WARMUP_FILE
 from serving.protocol import predict_request, serialize_articles
-from serving.session import WARMUP_FILE
 
 
 def write_warmup_requests(folder: Path, catalog: Any, signatures: Collection[str]) -> None:

@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 from components.data_settings import DemoSettings
 from components.demo.articles import Newsroom, write_articles
 from components.demo.phrases import TOPICS
-from components.metrics import impression_metrics
+from components.metrics import impression_metrics, impression_of, places
 from components.mind.source import BEHAVIORS
+from components.mind.writing import id_lists, mind_times, texts, tsv_lines
 
 _START = 1_573_257_600  # 9 November 2019
 _DAY, _DAYS, _BATCH = 86_400, 7, 20_000
@@ -51,11 +52,11 @@ def generate(out: Path, settings: DemoSettings) -> float:
         folder = out / period.name
         folder.mkdir(parents=True, exist_ok=True)
         used = np.zeros(len(world.articles), bool)
-        with (folder / BEHAVIORS).open("w", encoding="utf-8", newline="") as file:
+        with (folder / BEHAVIORS).open("wb") as file:
             for first in range(0, size, _BATCH):
                 ids = np.arange(first, min(first + _BATCH, size)) + 1
                 lines, logits, labels, counts = world.impressions(period, ids, used)
-                file.write("\n".join(lines.to_pylist()) + "\n")
+                file.write(lines)
                 if period.name == "dev":
                     aucs.append(impression_metrics(logits, labels, counts)["auc"])
         unlisted &= ~used
@@ -95,7 +96,7 @@ class _World:
 
     def impressions(
         self, period: _Period, ids: np.ndarray, used: np.ndarray
-    ) -> tuple[pa.Array, np.ndarray, np.ndarray, np.ndarray]:
+    ) -> tuple[pa.Buffer, np.ndarray, np.ndarray, np.ndarray]:
         """Lines of `behaviors.tsv`, with their logits, labels and sizes. Marks articles `used`."""
         readers = self.rng.integers(int(self.readers * period.arrived), size=len(ids))
         seconds = period.first_day * _DAY + self.rng.integers(period.days * _DAY, size=len(ids))
@@ -109,14 +110,12 @@ class _World:
         entries = self.ids.take(shown)
         if period.name != "test":
             entries = pc.binary_join_element_wise(entries, pc.if_else(labels, "1", "0"), "-")
-        times = pc.strftime(pa.array(_START + seconds, pa.timestamp("s")), "%m/%d/%Y %I:%M:%S %p")
-        lines = pc.binary_join_element_wise(
-            pa.array(ids).cast(pa.string()),
-            pc.binary_join_element_wise("U", pa.array(readers + 1).cast(pa.string()), ""),
-            pc.replace_substring_regex(times, r"([/ ])0", r"\1"),
-            _join(self.ids.take(history), lengths),
-            _join(entries, counts),
-            "\t",
+        lines = tsv_lines(
+            texts(ids),
+            texts(np.char.add("U", (readers + 1).astype(str))),
+            mind_times(_START + seconds),
+            id_lists(texts(self.ids.take(history)), lengths),
+            id_lists(texts(entries), counts),
         )
         return lines, logits, labels.astype(np.int8), counts
 
@@ -183,9 +182,4 @@ class _World:
 
 def _spread(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For lists of these lengths laid end to end: each element's list, and its place in it."""
-    rows = np.repeat(np.arange(len(lengths)), lengths)
-    return rows, np.arange(len(rows)) - (np.cumsum(lengths) - lengths)[rows]
-
-
-def _join(values: pa.Array, lengths: np.ndarray) -> pa.Array:
-    return pc.binary_join(pa.ListArray.from_arrays(np.cumsum(np.append(0, lengths)), values), " ")
+    return impression_of(lengths), places(lengths) - 1

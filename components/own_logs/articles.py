@@ -1,30 +1,29 @@
 """A publisher's table of articles, for an import and for a refresh."""
 
+import time
 from collections import Counter
-from pathlib import Path
+from dataclasses import replace
 
 import pandas as pd
 
-from components.mind import read_news
 from components.own_logs.settings import ARTICLE_TABLE, TableFormat
-from components.own_logs.tables import Table, csv_header, is_null, is_parquet, read_table, readable
+from components.own_logs.tables import Table, is_null
 from components.own_logs.times import SECOND, read_times
 from components.progress import console
 from models.errors import InputError
 from models.settings import ARTICLE_COLUMNS
 from serving.ids import PICTURES, pack_id
-from serving.terminal import printable
 
 # Far more than a model reads, and few enough for a line of `news.tsv`.
 _MAX_TEXT_CHARACTERS = 10_000
 _MAX_ID_CHARACTERS = 1_000
 _BREAKS = r" *[\x00-\x1f\x7f-\x9f" "\u2028\u2029]+ *"
-_NOT_DELETED = ("0", "0.0", "false", "f", "no", "n", "0000-00-00 00:00:00")
+_YES, _NO = ("1", "1.0", "true", "t", "yes", "y"), ("0", "0.0", "false", "f", "no", "n")
 
 
 def read_articles(table: Table, form: TableFormat, counts: Counter[str]) -> pd.DataFrame:
     """`ARTICLE_COLUMNS` and `published` (epoch seconds) of each article's newest version."""
-    articles = _newest_versions(table, form, counts)
+    articles = newest_versions(table, form, counts)
     gone = articles["deleted"] | (articles["title"] == "")
     counts["articles that are marked as deleted or have no title (left out)"] = int(gone.sum())
     if gone.all():
@@ -36,7 +35,7 @@ def read_articles(table: Table, form: TableFormat, counts: Counter[str]) -> pd.D
     return articles[[*ARTICLE_COLUMNS, "published"]].reset_index(drop=True)
 
 
-def _newest_versions(table: Table, form: TableFormat, counts: Counter[str]) -> pd.DataFrame:
+def newest_versions(table: Table, form: TableFormat, counts: Counter[str]) -> pd.DataFrame:
     cells = table.cells.reindex(columns=list(ARTICLE_TABLE), fill_value="")
     table.refuse(cells["id"] == "", "id", "is empty. Give the article its id, or remove the row.")
     table.refuse(
@@ -52,9 +51,7 @@ def _newest_versions(table: Table, form: TableFormat, counts: Counter[str]) -> p
     for key in ("published", "updated"):
         given = read_times(table, key, form) if key in table.cells else pd.NA
         versions[key] = pd.Series(given, cells.index, "Int64")
-    versions["deleted"] = ~is_null(cells["deleted"]) & ~cells["deleted"].str.lower().isin(
-        _NOT_DELETED
-    )
+    versions["deleted"] = _deleted(table, form) if "deleted" in table.cells else False
 
     versions = versions.sort_values(["updated", "published"], kind="stable", na_position="first")
     by_id = versions.groupby("id", sort=False)
@@ -64,41 +61,22 @@ def _newest_versions(table: Table, form: TableFormat, counts: Counter[str]) -> p
     return versions.drop_duplicates("id", keep="last").sort_values("id")
 
 
-def read_any_articles(path: Path, form: TableFormat) -> pd.DataFrame:
-    """For a refresh, from a publisher's table or from MIND's `news.tsv`.
-
-    The result has only the columns that the file has. Rows that are `deleted` are among its rows.
-    """
-    with readable(path):
-        is_mind = _is_mind(path, form)
-    if is_mind:
-        return read_news(path).assign(published=pd.Series(dtype="Int64"))
-    table, counts = read_table(path, ARTICLE_TABLE, form), Counter[str]()
-    console.print(printable(table.describe()))
-    articles = _newest_versions(table, form, counts)
-    untitled = (articles["title"] == "") & ~articles["deleted"]
-    if untitled.all():
-        raise InputError(f"{table.path}: no article has a title. Check --title-column.")
-    counts["articles that have no title (left out)"] = int(untitled.sum())
-    show_counts(counts)
-    given = [name for name in (*ARTICLE_COLUMNS, "deleted") if name in table.cells]
-    return articles.loc[~untitled, [*given, "published"]].reset_index(drop=True)
+def _deleted(table: Table, form: TableFormat) -> pd.Series:
+    """A flag, or a time that has passed. Anything else is refused: a refresh acts on this."""
+    flags = table.cells["deleted"].str.lower()
+    others = replace(table, cells=table.cells[~flags.isin(_YES + _NO) & ~is_null(flags)])
+    others.refuse(
+        ~others.cells["deleted"].str.contains(r"\d.*\d.*\d"),
+        "deleted",
+        "is neither true, false nor a time. Correct it, or ignore the column: --deleted-column ''.",
+    )
+    passed = read_times(others, "deleted", form) <= time.time() * SECOND
+    return flags.isin(_YES) | passed.reindex(flags.index).fillna(False).astype(bool)
 
 
 def show_counts(counts: Counter[str]) -> None:
     for what, count in (+counts).items():
         console.print(f"{count:>12,} {what}")
-
-
-def _is_mind(path: Path, form: TableFormat) -> bool:
-    if not path.is_file():
-        return not any(path.rglob("*.parquet"))
-    if form.columns or is_parquet(path) or ".csv" in map(str.lower, path.suffixes):
-        return False
-    if path.suffix.lower() == ".zip":
-        return True
-    header = csv_header(path, ARTICLE_TABLE, form)
-    return not header or "entit" in header[-1].lower()
 
 
 def _one_line(texts: pd.Series) -> pd.Series:

@@ -43,7 +43,8 @@ def opened(shelf: Shelf, model: str | None = None) -> Iterator[Catalog]:
 def refresh(shelf: Shelf, news: pd.DataFrame, model: str | None = None) -> None:
     with opened(shelf, model) as before:
         flagged = news.get("deleted", pd.Series(False, news.index))
-        deleted = set(news["id"][flagged]) & set(before.articles["id"]) - set(before.withdrawn)
+        # Also what the catalog lacks, since a training that is under way may yet bring it.
+        deleted = set(news["id"][flagged]) - set(before.withdrawn)
         news = news[~flagged]
         catalog = before.with_news(news, int(time.time()))
         if deleted:

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
+from components.evaluation.scoring import score_impressions
 from components.impressions import clicked
 from components.metrics import impression_metrics, summarise
 from components.splits import Split
@@ -17,8 +17,6 @@ def validation_auc(saved_model: Path, articles: pd.DataFrame, validation: Split)
     export.stock(articles)
     metrics = []
     for shard in validation.impressions():
-        scores = export.score(*(list(shard[name]) for name in ("user", "history", "candidates")))
-        labels = clicked(shard["labels"])
-        counts = shard["labels"].str.len().to_numpy()
-        metrics.append(impression_metrics(np.concatenate(scores), labels, counts))
+        _, counts, scores = score_impressions(export.call, shard)
+        metrics.append(impression_metrics(scores, clicked(shard["labels"]), counts))
     return summarise(pd.concat(metrics))["auc"]

@@ -109,8 +109,8 @@ def _restock(source: Path, catalog: Catalog, folder: Path) -> None:
     from serving.saved_model import Export
 
     export = Export(source)
-    stocked = export.stock(catalog.served, catalog.withdrawn)
+    encoded = export.stock(catalog.served, catalog.withdrawn)
     export.save(folder)
     del export
     check_answers(folder)
-    console.print(f"Encoded {stocked.encoded:,} of {len(catalog.served):,} articles.")
+    console.print(f"Encoded {encoded:,} of {len(catalog.served):,} articles.")

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from components.files import check_format, write_json
+from components.files import check_format, flush, write_json
 from models.errors import InputError
 
 FORMAT = 1
@@ -82,6 +82,7 @@ class Versions:
         try:
             write(staging)
             write_json(staging / RECORD, release.model_dump())
+            flush(staging)
         except BaseException:
             shutil.rmtree(staging, ignore_errors=True)
             raise

@@ -105,7 +105,6 @@ def _against(
     for test in found[found["model"].isin(names) & found["other"].isin(names)].itertuples():
         return {
             "difference": test.difference * (1 if test.model == model.name else -1),
-            "margin": test.margin,
             "p": test.p_holm,
             "clear": test.p_holm < SIGNIFICANCE,
         }

@@ -59,6 +59,11 @@ class Course:
 
     def descend(self, variables: Sequence[keras.Variable]) -> None:
         """Run gradient descent on `variables`, and leave the ranker at its best epoch."""
+        if "clicks" in self.ranker.features:
+            raise InputError(
+                "A model that reads `clicks` cannot learn by gradient descent: each count includes "
+                "the click being predicted. Take it out of `features`, or override `learn`."
+            )
         if self.descents == len(self.position.stages):
             self.position.stages.append(Stage())
         stage, best = self.position.stages[self.descents], f"best-{self.descents}"

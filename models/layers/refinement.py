@@ -7,9 +7,7 @@ from keras import ops
 
 from models.encoded import SLOTS, WORDS, Encoded, Tensor
 from models.layers.base import Layer
-from models.layers.candi_attention import CandiAttention
-from models.layers.candi_cnn import CandiCnn
-from models.layers.candi_self_attention import CandiSelfAttention
+from models.layers.candi_user import CandiUser
 from models.layers.dilated_encoder import DilatedEncoder
 from models.layers.matches import pair_up, word_matches
 from models.layers.selector import Selector
@@ -45,9 +43,7 @@ class Refinement(Layer):
         wide = keras.initializers.RandomNormal(stddev=0.25)
         self.fields_kernel = self.matrix("fields_kernel", fields_size, SIZE, initializer=wide)
         self.title_kernel = self.matrix("title_kernel", WORD_SIZE, SIZE)
-        self.self_attention = CandiSelfAttention(SIZE, HEADS, dtype="float32")
-        self.cnn = CandiCnn(SIZE)
-        self.pooling = CandiAttention(SIZE, HIDDEN)
+        self.user = CandiUser(SIZE, HEADS, HIDDEN)
         features = 2 * self.encoder.levels * selected + 2 * SIZE
         self.output_kernel = self.matrix("output_kernel", features, initializer="zeros")
 
@@ -61,16 +57,13 @@ class Refinement(Layer):
         return encoded | {"key": self.selector.keys(gists), "vector": ops.cast(vector, "float32")}
 
     def prepare(self, history: Encoded, real: Tensor) -> Encoded:
-        clicks = history["vector"]
         kept = {name: history[name] for name in (WORDS, SLOTS, "key")}
-        local = self.pooling.prepare(self.cnn.prepare(clicks, real))
-        return kept | {"real": real} | self.self_attention.prepare(clicks, real) | local
+        return kept | self.user.prepare(history["vector"], real)
 
     def scores(self, reader: Encoded, candidates: Encoded) -> Tensor:
         """`[readers, candidates]`."""
         vectors = candidates["vector"]
-        context = self.self_attention(reader, vectors)
-        users, _ = self.pooling(reader, self.cnn(vectors), context, vectors)
+        users, _ = self.user(reader, vectors)
         vectors = ops.cast(vectors, users.dtype)
         features = [self._word_matches(reader, candidates), users * vectors, vectors]
         scores = ops.sum(ops.concatenate(features, axis=-1) * self.output_kernel, axis=-1)

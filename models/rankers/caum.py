@@ -8,9 +8,7 @@ from keras import ops
 from models.architectures import CaumSettings
 from models.encoded import Encoded, Tensor
 from models.layers.article_views import AttentiveText, CategoryView, EntityView
-from models.layers.candi_attention import CandiAttention
-from models.layers.candi_cnn import CandiCnn
-from models.layers.candi_self_attention import CandiSelfAttention
+from models.layers.candi_user import CandiUser
 from models.ranker import Ranker, Scored
 from models.settings import Sizes
 
@@ -29,12 +27,12 @@ class Caum(Ranker):
         self.entity_view = EntityView(SIZE)
         self.category_view = CategoryView(sizes.categories, SIZE, spread=0.025)
         self.dropout = keras.layers.Dropout(settings.dropout)
-        # The reader's side stays in float32 under mixed precision: its softmax is split in two.
-        self.self_attention = CandiSelfAttention(
-            SIZE, candidate_aware=settings.candidate_self_attention, dtype="float32"
+        aware = (
+            settings.candidate_self_attention,
+            settings.candidate_cnn,
+            settings.candidate_pooling,
         )
-        self.cnn = CandiCnn(SIZE, settings.candidate_cnn)
-        self.pooling = CandiAttention(SIZE, candidate_aware=settings.candidate_pooling)
+        self.user = CandiUser(SIZE, aware=aware)
 
     def encode_articles(self, articles: dict[str, Any], training: bool = False) -> Encoded:
         title = articles["title"]
@@ -48,15 +46,8 @@ class Caum(Ranker):
     def encode_reader(
         self, history: Encoded, mask: Tensor, users: Tensor, training: bool = False
     ) -> Encoded:
-        clicks = history["vector"]
-        local = self.pooling.prepare(self.cnn.prepare(clicks, mask))
-        return self.self_attention.prepare(clicks, mask) | local
-
-    def user_vectors(self, reader: Encoded, candidates: Tensor) -> tuple[Tensor, Tensor]:
-        """`[readers, candidates, size]`, and each click's weight in them."""
-        context = self.self_attention(reader, candidates)
-        return self.pooling(reader, self.cnn(candidates), context, candidates)
+        return self.user.prepare(history["vector"], mask)
 
     def score(self, reader: Encoded, candidates: Encoded, training: bool = False) -> Scored:
-        users, weights = self.user_vectors(reader, candidates["vector"])
+        users, weights = self.user(reader, candidates["vector"])
         return Scored(ops.sum(ops.cast(users, "float32") * candidates["vector"], axis=-1), weights)

@@ -7,10 +7,10 @@ import tensorflow as tf
 from keras import ops
 
 from models.architectures import FusionSettings
-from models.click_fitting import fit_clicks, taste_map
+from models.click_fitting import fit_clicks
 from models.encoded import Encoded, Tensor, take
 from models.impressions import Impressions
-from models.inference import for_each_article, in_parts
+from models.inference import for_each_article, in_parts, join
 from models.layers.evidence import LEAST_BLEND, SIGNALS, SIMILARITY_BLEND, TASTE_SIZE, Evidence
 from models.layers.gist import word_ids
 from models.layers.linear import unit
@@ -19,6 +19,7 @@ from models.packing import pack
 from models.ranker import Course, Scored
 from models.rankers.similarity import Similarity
 from models.settings import ENTITY_SIZE, Sizes
+from models.taste import taste_map
 
 # Ids number the commonest first, and only so many get a column of their own.
 COLUMNS = {"category": 32, "subcategory": 128}
@@ -83,15 +84,13 @@ class Fusion(Similarity):
         super().learn(course)
         self._fit_taste(course.sample)
         self._fit_blend(course.sample)
-        given, held_out = self.settings.refinement_trust, course.held_out
-        if given is None and held_out is None:
-            given = 0.0  # Nothing could speak for it.
+        given = self.settings.refinement_trust
         if given != 0:
             course.descend(self.refinement.trainable_variables + self.words.trainable_variables)
-        if given is not None:
+        if course.held_out is None:
             self.trust.assign([1.0, given])
-        elif held_out is not None:
-            self.fit_trust(held_out, course.score_held_out())
+        else:
+            self.fit_trust(course.held_out, course.score_held_out())
         course.note("trust", [round(float(each), 3) for each in self.trust.numpy()])
 
     def _for_evidence(self, articles: dict[str, Any], fields: Tensor) -> Encoded:
@@ -133,6 +132,7 @@ class Fusion(Similarity):
 
     def fit_trust(self, held_out: Impressions, scores: np.ndarray) -> None:
         """`scores` are the whole model's, with full trust."""
+        given = self.settings.refinement_trust
         signals, gists = self.signals(held_out)
         similarity, gain = map(
             np.asarray, self.evidence(signals, gists[held_out.candidates.values])
@@ -146,15 +146,15 @@ class Fusion(Similarity):
             importance=np.ones(len(held_out.counts)),
             prior=np.array([1.0, 0.0]),
             stiffness=np.full(2, TRUST_STIFFNESS),
-            least=np.zeros(2),
+            least=np.array([0, given or 0]),
+            most=np.array([np.inf, np.inf if given is None else given]),
         )
         self.trust.assign(trust)
 
     def signals(self, impressions: Impressions) -> tuple[np.ndarray, np.ndarray]:
         """The signals of each candidate, and the gist of each article."""
         parts = map(pack, in_parts(impressions.articles))
-        encoded = [self._for_evidence(part, self.fields(part)) for part in parts]
-        table = {name: tf.concat([part[name] for part in encoded], 0) for name in encoded[0]}
+        table = join([self._for_evidence(part, self.fields(part)) for part in parts])
 
         @tf.function(autograph=False)
         def signals(table: Encoded, start: Tensor) -> Tensor:

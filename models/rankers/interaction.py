@@ -7,7 +7,6 @@ import numpy as np
 from keras import ops
 
 from models.architectures import InteractionSettings
-from models.click_fitting import taste_map
 from models.encoded import SLOTS, Encoded, Tensor
 from models.inference import ARTICLES_AT_ONCE, for_each_article
 from models.layers.attention_encoder import AttentionEncoder
@@ -27,6 +26,7 @@ from models.layers.tokens import sum_in_text
 from models.packing import pack
 from models.ranker import Course, Ranker, Scored
 from models.settings import TITLE_LENGTH, Sizes
+from models.taste import taste_map
 
 COARSE_SPREAD = 0.5
 

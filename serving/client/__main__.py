@@ -6,6 +6,7 @@ import importlib.util
 import json
 import os
 import re
+import signal
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -38,6 +39,7 @@ def main() -> None:
         parser.exit(2 if isinstance(error, InputError) else 1, printable(str(error)) + "\n")
     except KeyboardInterrupt:
         parser.exit(130)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # End quietly under `| head`.
     if flags.json:
         print(json.dumps([asdict(result) for result in results], indent=2))
     elif results:

@@ -1,7 +1,7 @@
 """The signatures as methods."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any, Self, TypeVar
 
@@ -52,27 +52,29 @@ class Client:
 
     def rank(
         self,
-        history: Sequence[str],
-        candidates: Sequence[str],
+        history: Iterable[str],
+        candidates: Iterable[str],
         *,
         user: str = "",
-        articles: Sequence[Article] = (),
+        articles: Iterable[Article] = (),
     ) -> list[Ranked]:
         """The candidates, best first and unknown ones last.
 
         `articles` may be among the candidates or the history, and count for this call only.
         """
-        signature = "rank_with_articles" if articles else "serving_default"
+        candidates = _listed(candidates)
         inputs = {"user": user, "history": _joined(history), "candidates": _joined(candidates)}
         sent = [asdict(article) | {"id": _packed(article.id)} for article in articles]
+        signature = "rank_with_articles" if sent else "serving_default"
         row = self._connection.predict(signature, inputs, sent)
         scores = _scores(row)
         return _best_first([Ranked(*pair) for pair in zip(candidates, scores, strict=True)])
 
     def explain(
-        self, history: Sequence[str], candidates: Sequence[str], *, user: str = ""
+        self, history: Iterable[str], candidates: Iterable[str], *, user: str = ""
     ) -> list[Explanation]:
         """As `rank`, with the past clicks behind each score."""
+        candidates = _listed(candidates)
         inputs = {"user": user, "history": _joined(history), "candidates": _joined(candidates)}
         row = self._connection.predict("explain", inputs)
         explanations = [
@@ -82,7 +84,7 @@ class Client:
         return _best_first(explanations)
 
     def recommend(
-        self, history: Sequence[str], *, user: str = "", category: str = ""
+        self, history: Iterable[str], *, user: str = "", category: str = ""
     ) -> list[Recommendation]:
         """The best current articles that are not in `history`, best first."""
         inputs = {"user": user, "history": _joined(history), "category": category}
@@ -102,12 +104,17 @@ class Client:
         self.close()
 
 
-def _joined(ids: Sequence[str]) -> str:
+def _listed(ids: Iterable[str]) -> list[str]:
     if isinstance(ids, str):
         raise RequestError('Give ids as a list, such as ["N1", "N2"], not as one string.')
+    return list(ids)
+
+
+def _joined(ids: Iterable[str]) -> str:
+    ids = _listed(ids)
     text = " ".join(map(str, ids))
     # Most ids need no packing, and checking them together is quicker.
-    return text if text.split() == list(ids) else " ".join(map(_packed, ids))
+    return text if text.split() == ids else " ".join(map(_packed, ids))
 
 
 def _packed(article: str) -> str:

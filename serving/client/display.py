@@ -25,4 +25,4 @@ def _lines(results: Sequence[Ranked | Recommendation]) -> Iterator[str]:
             for click in result.because[:REASONS_SHOWN]:
                 yield f'       because you read "{click.title}" ({click.id}, {click.weight:.2f})'
             if not result.because:
-                yield "       no personal reason: no past click counted towards this score"
+                yield "       no personal reason: no single past click stands out"

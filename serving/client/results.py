@@ -46,7 +46,7 @@ class Click:
 @dataclass(frozen=True)
 class Explanation(Ranked):
     title: str
-    because: tuple[Click, ...]  # heaviest first; empty if no past click counted
+    because: tuple[Click, ...]  # heaviest first; empty if no past click stands out
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ x-server: &server
     - --batching_parameters_file=/config/batching.config
     - --monitoring_config_file=/config/monitoring.config
     - --enable_model_warmup=true
+    # An export scores pieces of a request side by side, which is faster than sharing out each op.
+    - --tensorflow_intra_op_parallelism=1
     - --file_system_poll_wait_seconds=1
     # While a broken folder is retried, no newer version loads: by default, for five minutes.
     - --load_retry_interval_micros=1000000

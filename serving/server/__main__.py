@@ -10,6 +10,7 @@ from pathlib import Path
 
 from models.errors import InputError
 from models.runtime import start_tensorflow
+from serving.settings import THREADS_AN_OP
 
 
 def main() -> None:
@@ -48,9 +49,14 @@ def _parser() -> argparse.ArgumentParser:
         metavar="S",
         help="between looks for a new version; 0 looks only at the start (default: %(default)s)",
     )
-    for kind, purpose in (("intra", "within one op"), ("inter", "across ops")):
-        name = f"--tensorflow_{kind}_op_parallelism"
-        flag(name, type=int, default=0, metavar="N", help=f"threads {purpose} (default: all cores)")
+    for kind, purpose, default in (
+        ("intra", "within one op", THREADS_AN_OP),
+        ("inter", "across ops", 0),
+    ):
+        text = f"threads {purpose}; 0 is all cores (default: %(default)s)"
+        flag(
+            f"--tensorflow_{kind}_op_parallelism", type=int, default=default, metavar="N", help=text
+        )
     return parser
 
 

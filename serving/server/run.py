@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-import tensorflow as tf
 from aiohttp import web
 from google.protobuf import text_format
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
@@ -86,12 +85,8 @@ def _models(flags: Namespace) -> list[Model]:
             )
         if (path / "saved_model.pb").exists():
             raise InputError(f"{path} is one version. Give the folder above it, {path.parent}.")
-    config = tf.compat.v1.ConfigProto(
-        intra_op_parallelism_threads=flags.tensorflow_intra_op_parallelism,
-        inter_op_parallelism_threads=flags.tensorflow_inter_op_parallelism,
-        allow_soft_placement=True,
-    )
-    return [Model(name, path, config) for name, path in paths.items()]
+    threads = flags.tensorflow_intra_op_parallelism, flags.tensorflow_inter_op_parallelism
+    return [Model(name, path, *threads) for name, path in paths.items()]
 
 
 def _read_model_config(path: Path) -> dict[str, Path]:

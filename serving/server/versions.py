@@ -4,7 +4,6 @@ import logging
 from pathlib import Path
 from typing import NamedTuple
 
-import tensorflow as tf
 from tensorflow_serving.apis.get_model_status_pb2 import ModelVersionStatus
 
 from serving.session import Session
@@ -32,13 +31,12 @@ class Model:
     needs no lock, and an old version is freed when its last request ends.
     """
 
-    def __init__(
-        self, name: str, base_path: Path, config: tf.compat.v1.ConfigProto | None = None
-    ) -> None:
+    def __init__(self, name: str, base_path: Path, *threads: int) -> None:
+        """`threads` are a `Session`'s."""
         self.name = name
         self.base_path = base_path
         self.current: Loaded | None = None
-        self._config = config
+        self._threads = threads
         self._broken: dict[Version, str] = {}
 
     def poll(self) -> bool:
@@ -81,7 +79,7 @@ class Model:
     def _switch_to(self, version: Version) -> str | None:
         """Returns what is wrong with `version`, if it cannot be served."""
         try:
-            session = Session(version.folder, self._config)
+            session = Session(version.folder, *self._threads)
             session.warm_up()
         except Exception as error:  # a damaged SavedModel can raise anything
             reason = str(error).strip().partition("\n")[0]

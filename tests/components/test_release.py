@@ -9,16 +9,16 @@ import pandas as pd
 import pytest
 
 from components.catalog import catalog_of
-from components.own_logs.articles import read_any_articles
+from components.own_logs.fresh_articles import read_any_articles
 from components.own_logs.settings import TableFormat
 from components.push_settings import PushSettings
 from components.pusher import pusher
 from components.release import changes
 from components.release.shelf import Shelf
+from components.release.status import show_status
 from components.release.versions import KEPT_VERSIONS
 from models.errors import InputError
 from models.settings import ARTICLE_COLUMNS
-from pipeline.release import show_status
 from serving.settings import ServingSettings
 
 HOUR = 3600
@@ -190,8 +190,32 @@ def test_a_table_changes_only_its_columns_and_withdraws_what_it_deletes(root, tm
     assert served.loc["today", columns].tolist() == ["Today", "sport", "", "[{}]"]
     assert served.loc["new", columns].tolist() == ["New", "", "Text", "[]"]
     assert "last" not in refresh("id,title,deleted\nlast,,true\nnever,Never,1\n").index
-    assert root.shelf.catalog().withdrawn == ("last",)
+    assert root.shelf.catalog().withdrawn == ("last", "never")
     assert "last" not in root.read("articles", "b")
+
+
+@pytest.mark.parametrize(
+    ("cell", "deleted"),
+    [("Y", True), ("2020-01-31", True), ("1580000000", True), ("no", False), ("NULL", False)]
+    + [(date, False) for date in ("0000-00-00", "0000-00-00 00:00:00", "9999-12-31", "2099-01-01")],
+)
+def test_an_article_is_deleted_by_a_flag_or_a_time_that_has_passed(tmp_path, cell, deleted):
+    (tmp_path / "table.csv").write_text(f"id,title,deleted_at\na,A,{cell}\nb,B,\n")
+    articles = read_any_articles(tmp_path / "table.csv", TableFormat())
+    assert articles["deleted"].tolist() == [deleted, False]
+
+
+def test_an_unknown_word_deletes_nothing(tmp_path):
+    (tmp_path / "table.csv").write_text("id,title,deleted\na,A,0\nb,B,non\n")
+    with pytest.raises(InputError, match="line 3.*neither true, false nor a time"):
+        read_any_articles(tmp_path / "table.csv", TableFormat())
+
+
+def test_the_demo_never_replaces_a_users_model_even_without_a_catalog(root):
+    shutil.rmtree(root.folder / "release")
+    root.patch("components.release.shelf.Shelf.catch_up", lambda *_: None)
+    root.train(0.9, demo=True)
+    assert root.numbers() == [1]
 
 
 def test_demo_weights_never_get_a_users_articles(tmp_path, monkeypatch, capsys):

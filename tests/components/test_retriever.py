@@ -6,10 +6,10 @@ import pytest
 from components.data_settings import BeamOptions, DemoSettings
 from components.demo import generate
 from components.example_gen import example_gen
-from components.retriever import load_retriever, retriever
+from components.retriever import retriever
 from components.text_embedder import text_embedder
 from components.text_settings import TextSettings
-from components.trained import load_vocabulary
+from components.trained import load_retriever, load_vocabulary
 from components.transform import transform
 from models.two_tower import SIZE
 

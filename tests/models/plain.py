@@ -141,7 +141,7 @@ def candi_self_attention(layer, clicks, real, candidates):
 def caum_scores(ranker, history, real, candidates):
     candidate = candidates["vector"]
     clicks = tf.where(real[..., None], history["vector"], 0.0)
-    context = candi_self_attention(ranker.self_attention, clicks, real, candidate)
+    context = candi_self_attention(ranker.user.self_attention, clicks, real, candidate)
 
     def dense(parts, kernels, aware=False):
         """One layer over `parts` side by side, and the candidate if the layer is aware of it."""
@@ -150,7 +150,7 @@ def caum_scores(ranker, history, real, candidates):
         joined = tf.concat([part + 0 * context[..., :1] for part in parts], axis=-1)
         return tf.tensordot(joined, tf.concat([kernel.value for kernel in kernels], 0), 1)
 
-    cnn, pooling = ranker.cnn, ranker.pooling
+    cnn, pooling = ranker.user.cnn, ranker.user.pooling
     padded = tf.pad(clicks, [(0, 0), (1, 1), (0, 0)])[:, None]
     window = [padded[:, :, :-2], padded[:, :, 1:-1], padded[:, :, 2:]]
     local = dense(window, [cnn.click_kernel], cnn.candidate_aware and cnn)

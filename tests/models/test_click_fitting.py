@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from models.click_fitting import fit_clicks, taste_map
+from models.click_fitting import fit_clicks
+from models.taste import taste_map
 
 TRUE = np.array([2.0, -1.0])
 

@@ -101,6 +101,18 @@ def test_scoring_from_encoded_articles_follows_the_equations(name):
     assert_close([found], [tf.reshape(expected, [-1])], 5e-4)
 
 
+def test_every_candidate_gets_its_own_score_however_the_pieces_fall():
+    ranker = make_ranker("caum")
+    counts = [0, 1, 4, 5, 9, 37, 0, 65, 128, 131]
+    features, history, _ = problem(ranker, [3, 4, 5, 47, 48, 49, 50, 0, 1, 2])
+    everything = tf.tile(tf.range(1, 61)[None], [len(counts), 1])
+    batch = Batch(pack(features), history, 0 * history[:, 0], everything, tf.range(len(counts)))
+    rows = np.random.default_rng(0).integers(1, 61, sum(counts), "int32")
+    ragged = tf.RaggedTensor.from_row_lengths(rows, counts)
+    found = score_rows(ranker, encode_all(ranker, features), history, batch.users, ragged)
+    assert_close([found], [ranker(batch).scores.numpy()[ragged.value_rowids(), rows - 1]], 2e-5)
+
+
 def test_a_threshold_that_shuts_some_gates_and_not_all_follows_the_equations():
     ranker = make_ranker("sfi")
     features, history, candidates = problem(ranker)
@@ -160,7 +172,7 @@ def test_the_user_vector_follows_the_candidate_through_each_aware_part(aware):
     ranker = make_ranker("caum", **BLIND | ({aware: True} if aware else {}))
     vectors = tf.constant(np.random.default_rng(0).normal(size=(1, 8, 400)), tf.float32)
     reader = ranker.encode_reader({"vector": vectors[:, :6]}, tf.ones((1, 6), tf.bool), [0])
-    first, second = ranker.user_vectors(reader, vectors[:, 6:])[0][0]
+    first, second = ranker.user(reader, vectors[:, 6:])[0][0]
     assert (np.abs(first - second).max() > 1e-3) == bool(aware)
 
 

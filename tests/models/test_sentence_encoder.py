@@ -10,11 +10,11 @@ from scipy.special import erf, softmax
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from components.legibility import check_encoder_reads, check_vectors_cover
+from components.pretrained import pretrained_source
 from components.text_settings import (
     DEFAULT_ENCODER,
     MULTILINGUAL_ENCODER,
     TextSettings,
-    pretrained_source,
 )
 from models.errors import InputError
 from models.sentence_encoder import MAX_TOKENS, SentenceEncoder

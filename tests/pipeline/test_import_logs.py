@@ -46,7 +46,10 @@ def test_clicks_in_russian_become_a_served_recommendation(tmp_path, monkeypatch,
         "models": {"similarity": {}},
     }
     (tmp_path / "pipeline_config.yaml").write_text(yaml.safe_dump(config))
-    call(pipeline.run, *shlex.split(printed.split("Train with: python -m pipeline.run")[1]))
+    call(
+        pipeline.run,
+        *shlex.split(printed.split("Train with: python -m pipeline.run --models fusion")[1]),
+    )
     assert "sampled" in capsys.readouterr().out
     results = tmp_path / "runs" / "results"
     metrics = json.loads((results / "metrics.json").read_text())

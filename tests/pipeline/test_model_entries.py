@@ -1,4 +1,7 @@
+import pytest
+
 from components.train_settings import TrainSettings
+from models.errors import InputError
 from pipeline.model_entries import choose_models
 
 
@@ -10,3 +13,10 @@ def test_an_architectures_training_defaults_yield_to_whatever_the_user_sets():
 
     assert rates(epochs=2) == [0.0001, 0.001, 0.5]
     assert rates(learning_rate=0.001) == [0.001, 0.001, 0.5]
+
+
+def test_a_refit_of_fusion_does_not_drop_its_refinement_unasked():
+    refit = TrainSettings(refit=True)
+    with pytest.raises(InputError, match="refinement_trust has to be set"):
+        choose_models({"fusion": {}}, refit, None)
+    assert "fusion" in choose_models({"fusion": {"refinement_trust": 0}}, refit, None)

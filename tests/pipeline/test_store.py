@@ -170,8 +170,8 @@ def test_prune_spares_the_last_complete_run_and_later_ones(store):
     store.build(kept)
     store.note_complete_run(started)
     store.build(later)
-    assert prune(store, older_than_days=1) == []
-    assert {artifact.folder for artifact in prune(store)} == {store.place(old), abandoned}
+    assert prune(store) == []
+    assert {artifact.folder for artifact in prune(store, 0)} == {store.place(old), abandoned}
     assert [a.folder for a in list_artifacts(store)] == [store.place(kept), store.place(later)]
     assert (store.folder / "models/v1").exists()
 

@@ -1,6 +1,7 @@
 """The client where a healthy server cannot take it: wide replies, silence, TLS and bad input."""
 
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -29,6 +30,7 @@ from serving.client.display import table
 from serving.protocol import write_tensor
 from serving.server.grpc_api import grpc_server
 from serving.settings import MAX_MESSAGE_BYTES
+from tests.commands import start
 
 # One reader's part of a batch in which another had three candidates and three clicks.
 WIDE_REPLY = {
@@ -77,7 +79,7 @@ def test_a_reply_is_trimmed_to_its_counts():
         ]
 
 
-def test_ids_with_spaces_travel_packed():
+def test_ids_from_any_iterable_travel_with_their_spaces_packed():
     sent = []
 
     def predict(request):
@@ -87,7 +89,8 @@ def test_ids_with_spaces_travel_packed():
         return response
 
     with answering(predict) as address, Client(address) as client:
-        ranked = client.rank(["a b", "007"], ["c d", "e"], articles=[Article("c d", "Rain")])
+        history, candidates = reversed(["007", "a b"]), iter(["c d", "e"])
+        ranked = client.rank(history, candidates, articles=iter([Article("c d", "Rain")]))
         assert [result.id for result in ranked] == ["e", "c d"]
         assert client.recommend([])[0].id == "story 9"
     assert (sent[0]["history"].decode(), sent[0]["candidates"].decode()) == ("a␣b 007", "c␣d e")
@@ -151,6 +154,14 @@ def test_titles_are_printed_as_inert_text():
     lines = table([personal, Explanation("B", 0, "b", ())]).splitlines()
     assert f'because you read "{spelt_out}"' in lines[1]
     assert "no personal reason" in lines[3]
+
+
+def test_the_command_ends_quietly_when_its_reader_has_gone():
+    line = "-m", "serving.client", "recommend", "--address"
+    with answering(wide_reply) as address, start(PROJECT, *line, address) as client:
+        client.stdout.close()
+        assert client.stderr.read() == ""
+    assert client.returncode == -signal.SIGPIPE
 
 
 def test_the_command_says_that_the_server_is_down_without_starting_tensorflow():

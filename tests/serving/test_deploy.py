@@ -16,7 +16,7 @@ from tensorflow.core.protobuf import config_pb2, named_tensor_pb2
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from benchmarks.server_process import PROJECT
-from serving.settings import MAX_READERS
+from serving.settings import MAX_READERS, THREADS_AN_OP
 
 DEPLOY = PROJECT / "serving/deploy"
 SERVICES = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
@@ -54,6 +54,10 @@ def test_every_file_that_a_flag_names_is_mounted(service):
         (mount,) = [volume for volume in service["volumes"] if f":{path}:ro" in volume]
         assert f"./{Path(path).name}" in mount
         assert (DEPLOY / Path(path).name).is_file()
+
+
+def test_threads_are_set_as_in_the_stand_in(service):
+    assert f"--tensorflow_intra_op_parallelism={THREADS_AN_OP}" in service["command"]
 
 
 def test_the_model_list_names_the_default_models():

@@ -3,8 +3,8 @@
 import tensorflow as tf
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
+from serving.layout import WARMUP_FILE
 from serving.protocol import predict_request
-from serving.session import WARMUP_FILE
 
 READER = {"user": ["U1"], "history": ["N1"], "candidates": ["N2"]}
 

@@ -32,15 +32,16 @@ def long_log(tmp_path_factory):
 
 def test_validation_is_the_latest_that_can_be_measured(fitted):
     assert ids_of(fitted.validation) == [9]
-    assert ids_of(fitted.fit) == [3, 4, 7, 12]
+    # Impression 4 has no click, and comes after validation starts.
+    assert ids_of(fitted.fit) == [3, 7, 12]
     assert fitted.validation.summary == Summary(1, 1, True, 1_573_390_800, 1_573_390_800)
-    assert fitted.fit.summary == Summary(4, 4, True, 1_573_290_358, 1_573_516_799)
+    assert fitted.fit.summary == Summary(3, 4, True, 1_573_290_358, 1_573_344_000)
 
 
 def test_validation_gives_no_clicks_or_users_away(fitted):
     assert fitted.clicks(with_validation=False) == {"N3": 1, "N4": 1, "N5": 1, "N6": 1}
     assert fitted.clicks(with_validation=True) == {"N3": 2, "N4": 1, "N5": 1, "N6": 1}
-    assert fitted.users == ["U1", "U2", "U3"]
+    assert fitted.users == ["U1", "U2"]
 
 
 def test_vocabularies_list_the_commonest_first(fitted):

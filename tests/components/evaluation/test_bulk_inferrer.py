@@ -10,14 +10,14 @@ from components.evaluation.files import INFERENCE_FILE, PREDICTION_FILE, read_js
 from components.evaluation.scores import SCORES_FILE
 from components.splits import Split
 from models.errors import InputError
-from serving.saved_model import Export
+from serving.session import Session
 from serving.settings import MAX_CANDIDATES
 from tests.components.evaluation.logs import write_split
 
 
 @pytest.fixture(scope="module")
 def model(exported):
-    return Export(exported / "model")
+    return Session(exported / "model")
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def scored(tmp_path_factory, exported, logs):
 @pytest.fixture
 def infer(monkeypatch, model, exported, tmp_path):
     """Scores into `tmp_path`, without loading the model yet again."""
-    monkeypatch.setattr("serving.saved_model.Export", lambda _: model)
+    monkeypatch.setattr("serving.session.Session", lambda _: model)
     return lambda split: bulk_inferrer(
         export=exported, split=split, beam=BeamOptions(), out=tmp_path
     )
@@ -38,10 +38,13 @@ def infer(monkeypatch, model, exported, tmp_path):
 
 def test_every_impression_has_the_exports_scores_and_their_ranks(scored, model, logs):
     impressions = pd.concat(Split(logs.dev).impressions())
-    expected = model.score(*(impressions[name] for name in ("user", "history", "candidates")))
+    inputs = impressions[["user", "history", "candidates"]].to_dict("list")
+    answer = model.call("serving_default", **inputs)
     table = pd.read_parquet(scored / SCORES_FILE)
     assert table["id"].tolist() == impressions["id"].tolist()
-    np.testing.assert_allclose(np.hstack(table["scores"]), np.hstack(expected), atol=1e-4)
+    np.testing.assert_allclose(
+        np.hstack(table["scores"]), answer["scores"][answer["known"]], atol=1e-4
+    )
     lines = zipfile.ZipFile(scored / PREDICTION_FILE).read("prediction.txt").decode().splitlines()
     assert lines == [
         f"{name} [{','.join(map(str, np.argsort(np.argsort(-scores)) + 1))}]"
@@ -58,15 +61,15 @@ def test_records_speed_and_size(scored, exported, logs):
 
 
 def test_goes_on_from_the_last_finished_shard(infer, model, monkeypatch, logs, scored, tmp_path):
-    score, readers, allowed = model.score, [], [20]
+    call, readers, allowed = model.call, [], [20]
 
-    def counting(users, histories, candidates):
+    def counting(signature, **inputs):
         if len(readers) >= allowed[0]:
             raise MemoryError("killed")
-        readers.extend(filter(None, users))
-        return score(users, histories, candidates)
+        readers.extend(filter(None, inputs["user"]))
+        return call(signature, **inputs)
 
-    monkeypatch.setattr(model, "score", counting)
+    monkeypatch.setattr(model, "call", counting)
     with pytest.raises(Exception, match="killed"):
         infer(logs.dev)
     allowed[0] = 1000

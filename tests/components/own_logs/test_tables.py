@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from components.own_logs.articles import read_any_articles
+from components.own_logs.fresh_articles import read_any_articles
 from components.own_logs.settings import ARTICLE_TABLE, TableFormat
 from components.own_logs.tables import read_table
 from models.errors import InputError

@@ -115,3 +115,8 @@ def test_a_refinement_is_trusted_only_as_far_as_held_out_clicks_support(run):
     assert trust_in(2.0 * held_out.labels) > 0.7
     assert trust_in(-2.0 * held_out.labels) == 0
     assert trust_in(np.random.default_rng(0).normal(size=len(evidence))) < 0.2
+
+    # A given weight is kept, and the evidence still has to face the held-out clicks.
+    ranker.settings = FusionSettings(refinement_trust=0.5)
+    assert trust_in(-2.0 * held_out.labels) == 0.5
+    assert float(ranker.trust[0]) != 1

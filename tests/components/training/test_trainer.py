@@ -12,7 +12,7 @@ from components.training.curves import show_curves
 from components.training.step import learning_rate
 from components.training.validation import Validation
 from models.errors import InputError
-from tests.components.training.toy import toy
+from tests.components.training.toy import Toy, toy
 
 
 @pytest.fixture(scope="module")
@@ -100,3 +100,9 @@ def test_the_rate_warms_up_and_then_decays():
     rates = [learning_rate(settings, done) for done in (0, 0.1, 0.2, 0.6, 1)]
     assert rates == pytest.approx([0, 1, 2, 1, 0])
     assert learning_rate(toy(learning_rate=2.0).train, 0.0) == 2
+
+
+def test_a_model_cannot_descend_on_counts_that_hold_its_labels(training, monkeypatch):
+    monkeypatch.setattr(Toy, "features", ("title", "clicks"))
+    with pytest.raises(InputError, match="reads `clicks`"):
+        training().run()

@@ -1,0 +1,31 @@
+"""The columns and lines of MIND's files, many rows at a time."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+def mind_times(epoch_seconds: np.ndarray) -> pa.Array:
+    """In UTC, as in 11/9/2019 9:05:58 AM."""
+    seconds, places = np.unique(epoch_seconds, return_inverse=True)
+    written = pc.strftime(pa.array(seconds, pa.timestamp("s")), "%m/%d/%Y %I:%M:%S %p")
+    return texts(pc.replace_substring_regex(written, r"(^|[/ ])0", r"\1")).take(places)
+
+
+def id_lists(values: pa.Array, lengths: np.ndarray, separator: str = " ") -> pa.Array:
+    lists = pa.LargeListArray.from_arrays(np.append(0, np.cumsum(lengths)), values)
+    return pc.binary_join(lists, _text(separator))
+
+
+def tsv_lines(*columns: pa.Array) -> pa.Buffer:
+    rows = pc.binary_join_element_wise(*columns, _text("\t"))
+    ended = pa.concat_arrays([rows, texts([""])])
+    return id_lists(ended, np.array([len(ended)]), "\n")[0].as_buffer()
+
+
+def texts(values: object) -> pa.Array:
+    return pa.table({"values": values})[0].cast(pa.large_string()).combine_chunks()
+
+
+def _text(value: str) -> pa.Scalar:
+    return pa.scalar(value, pa.large_string())
