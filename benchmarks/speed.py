@@ -5,12 +5,13 @@ a name with settings, as in `sfi:selected=25`. Prints Markdown.
 """
 
 import argparse
-import json
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from components.text_settings import TextSettings
 from components.train_settings import ModelSpec, TrainSettings
 from models.architectures import BUILT_IN
 from models.runtime import start_tensorflow
+from serving.settings import THREADS_AN_OP
 
 PATHS = ("score", "bulk", "train", "plain")
 OTHER_SIZES = ("sfi:selected=10", "sfi:selected=25", "sfi:selected=50")
@@ -70,20 +72,25 @@ def catalog_for(flags: argparse.Namespace) -> pd.DataFrame:
 
 
 def scoring(export: Path, flags: argparse.Namespace) -> dict[str, float]:
-    """One impression a call, never the same one twice, after a round to warm up."""
+    """One impression a call, never the same one twice."""
     from serving.session import Session
 
-    taken: list[float] = []
-    with Session(export) as session:
-        while sum(taken[CALLS_IN_A_ROUND:]) < flags.seconds:
-            readers = workload.readers(CALLS_IN_A_ROUND, catalog=flags.articles, seed=len(taken))
+    def timed(varied: bool) -> tuple[float, np.ndarray]:
+        """The rate and each call's time, after a round to warm up."""
+        calls: list[tuple[float, int]] = []
+        while sum(seconds for seconds, _ in calls[CALLS_IN_A_ROUND:]) < flags.seconds:
+            readers = workload.readers(CALLS_IN_A_ROUND, flags.articles, len(calls), varied)
             for reader in readers.to_dict("records"):
                 began = time.perf_counter()
-                session.call("serving_default", **{name: [v] for name, v in reader.items()})
-                taken.append(time.perf_counter() - began)
-    seconds = np.array(taken[CALLS_IN_A_ROUND:])
+                answer = session.call("serving_default", **{k: [v] for k, v in reader.items()})
+                calls.append((time.perf_counter() - began, answer["count"][0]))
+        seconds, counts = np.transpose(calls[CALLS_IN_A_ROUND:])
+        return counts.sum() / seconds.sum(), seconds
+
+    with Session(export, flags.threads_an_op) as session:
+        (rate, seconds), (varied_rate, _) = timed(varied=False), timed(varied=True)
     p50, p99 = 1000 * np.percentile(seconds, [50, 99])
-    return {"Candidates/s": workload.CANDIDATES / seconds.mean(), "p50 ms": p50, "p99 ms": p99}
+    return {"Candidates/s": rate, "p50 ms": p50, "p99 ms": p99, "Varied lists": varied_rate}
 
 
 def bulk_prediction(export: Path, split: Path) -> dict[str, float]:
@@ -98,21 +105,35 @@ def bulk_prediction(export: Path, split: Path) -> dict[str, float]:
 
 
 def training(name: str, settings: dict, folder: Path, scratch: Path) -> dict[str, float]:
-    """One epoch, as `metrics.json` reports it: with the input pipeline and the slow first step."""
+    """One epoch of the Trainer. The first step, which optimises the graph, is timed apart."""
     from components.trainer import trainer
+    from components.training.step import Step
+
+    steps, take_step = [], Step.__call__
+
+    def noted(*arguments: Any) -> Any:
+        began, outcome = time.perf_counter(), take_step(*arguments)
+        steps.append((began, int(outcome.clicks), time.perf_counter()))
+        return outcome
 
     one_epoch = TrainSettings(epochs=1, batch_size=100, refit=True)
-    trainer(
-        **{part: folder / part for part in ("train", "transformed", "text")},
-        model=ModelSpec(
-            architecture=name, settings=workload.open_gate(name, settings), train=one_epoch
-        ),
-        seed=0,
-        tensorboard=scratch / "tensorboard",
-        out=_new(scratch / "trained"),
-    )
-    rate = json.loads((scratch / "trained" / "training.json").read_text())["clicks_per_second"]
-    return {"Clicks/s": rate} if rate else {}
+    with mock.patch.object(Step, "__call__", noted):
+        trainer(
+            **{part: folder / part for part in ("train", "transformed", "text")},
+            model=ModelSpec(
+                architecture=name, settings=workload.open_gate(name, settings), train=one_epoch
+            ),
+            seed=0,
+            tensorboard=scratch / "tensorboard",
+            out=_new(scratch / "trained"),
+        )
+    if len(steps) < 2:
+        return {}
+    starts, clicks, ends = np.transpose(steps)
+    return {
+        "Clicks/s": clicks[1:].sum() / (ends[-1] - ends[0]),
+        "First step s": ends[0] - starts[0],
+    }
 
 
 def draw(table: pd.DataFrame, path: Path) -> None:
@@ -156,6 +177,7 @@ def main() -> None:
     flag("--title-words", type=float, default=workload.TITLE_WORDS, help="default: %(default)s")
     flag("--impressions", type=int, default=5000, help="to train on and to score in bulk")
     flag("--seconds", type=float, default=4, help="of single calls (default: %(default)s)")
+    flag("--threads-an-op", type=int, default=THREADS_AN_OP, help="in single calls; 0: all cores")
     flag("--plot", type=Path, help="a picture to write")
     flags = parser.parse_args()
     with (

@@ -56,13 +56,19 @@ def articles(count=CATALOG, title_words=TITLE_WORDS, first=0):
     )
 
 
-def readers(count, candidates=CANDIDATES, catalog=CATALOG, seed=0):
-    """`user`, `history` and `candidates`, as requests have them. Histories have 0 to 50 clicks."""
+def readers(count, catalog=CATALOG, seed=0, varied=False):
+    """`user`, `history` and `candidates`, as requests have them. Histories have 0 to 50 clicks.
+
+    There are 37 candidates or, if `varied`, from 2 to 300 with about that mean, as in MIND.
+    """
     random = np.random.default_rng(seed)
     lengths = random.permutation(np.arange(count) * 19 % (HISTORY_LENGTH + 1))
     clicks = np.split(_zipf(random, catalog, 100, lengths.sum()), np.cumsum(lengths)[:-1])
-    pool = min(catalog, max(CURRENT, candidates))
-    shown = (catalog - 1 - random.choice(pool, candidates, replace=False) for _ in range(count))
+    sizes = np.full(count, CANDIDATES)
+    if varied:
+        sizes = np.clip(random.lognormal(3.2, 0.95, count), 2, 300).astype(int)
+    pool = min(catalog, CURRENT)
+    shown = (catalog - 1 - random.choice(pool, size, replace=False) for size in sizes)
     return pd.DataFrame(
         {
             "user": [f"U{number}" for number in random.integers(USERS, size=count)],

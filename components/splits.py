@@ -100,7 +100,7 @@ class Fitted:
 
     @property
     def users(self) -> list[str]:
-        """The users of `fit`: a vector for anyone else would never be trained."""
+        """The users of `fit`: a vector for a later one would never be trained."""
         return list(self.counts("user"))
 
     def clicks(self, with_validation: bool) -> dict[str, int]:
