@@ -18,7 +18,7 @@ import tensorflow as tf
 
 from components.files import replacing
 from components.pretrained import ALTERNATIVES, encoder_files
-from components.progress import track
+from components.progress import console, track
 from models.errors import InputError
 from models.sentences import embed_by_length
 
@@ -65,6 +65,8 @@ class StoredEncoder:
         keys = [_key(text) for text in texts]
         new = {key: text for key, text in zip(keys, texts, strict=True) if key not in self._known}
         by_length = sorted(new, key=lambda key: len(new[key]))
+        if len(new) >= _TEXTS_TO_A_FILE:
+            console.print(f"  encoding {len(new):,} texts, which later steps and runs reuse")
         for start in track(range(0, len(new), _TEXTS_TO_A_FILE), "Embedding text"):
             part = by_length[start : start + _TEXTS_TO_A_FILE]
             self._add(part, self._compute(tf.constant([new[key] for key in part])).numpy())

@@ -92,7 +92,7 @@ class PredictionReader:
             raise self._error(
                 number,
                 f"this is impression {name.strip()[:60]}, but the split's next is {expected}. "
-                "Keep the order of behaviors.tsv, and leave no impression out.",
+                "Name the split that was predicted, keep its order, and leave no impression out.",
             )
         if (found := ranks.count(",") + 1) != count:
             raise self._error(

@@ -4,6 +4,7 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
+from components.progress import console
 from components.text_settings import DEFAULT_ENCODER, TextSettings
 from models.errors import InputError
 
@@ -52,6 +53,7 @@ def _download(name: str) -> Path:
         with suppress(FileNotFoundError):
             cached = snapshot_download(name, allow_patterns=_ENCODER_FILES, local_files_only=True)
             return Path(cached)
+        console.print(f"Downloading {name} from Hugging Face, once ...")
         return Path(snapshot_download(name, allow_patterns=_ENCODER_FILES))
     except Exception as error:  # The hub and its HTTP client share no base class of errors.
         cause = str(error).strip().partition("\n")[0]

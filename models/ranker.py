@@ -8,6 +8,7 @@ import numpy as np
 from keras import ops
 
 from models.encoded import Encoded, Tensor, take
+from models.errors import InputError
 from models.impressions import Impressions
 from models.layers.word_embedding import WordEmbedding
 from models.packing import pack, placeholder_features
@@ -20,6 +21,9 @@ class Scored(NamedTuple):
     click_weights: Tensor  # [readers, candidates, clicks]
     # For TensorBoard and the report. NaN marks padding.
     diagnostics: dict[str, Tensor] = {}
+
+
+_AXES = {"scores": ("readers", "candidates"), "click_weights": ("readers", "candidates", "clicks")}
 
 
 class Batch(NamedTuple):
@@ -53,7 +57,7 @@ class Course(Protocol):
     def score_held_out(self) -> np.ndarray:
         """The ranker's present score for each candidate of `held_out`."""
 
-    def note(self, name: str, value: Any) -> None:
+    def note(self, name: str, value: Any, meaning: str = "") -> None:
         """Report something that was fitted, on the terminal and in the training's summary."""
 
 
@@ -112,7 +116,13 @@ class Ranker(keras.Model):
         """Create every weight, by scoring the placeholder article for a new reader."""
         first = ops.zeros((1, 1), "int32")
         articles = pack(placeholder_features(self.features, self.sizes.sentence_size))
-        self.call(Batch(articles, first, first[0], first, first[0]))
+        scored = self.call(Batch(articles, first, first[0], first, first[0]))
+        for name, axes in _AXES.items():
+            if (found := len(getattr(scored, name).shape)) != len(axes):
+                raise InputError(
+                    f"{type(self).__name__}.score returned `{name}` with {found} axes. "
+                    f"Return the shape [{', '.join(axes)}]."
+                )
 
     def get_config(self) -> dict[str, Any]:
         return {"settings": self.settings.model_dump(), "sizes": self.sizes.model_dump()}

@@ -81,6 +81,12 @@ class Config:
             for seed in (seeds if model.requested else seeds[:1])
         ]
 
+    def describe(self) -> dict[str, Any]:
+        """Every setting that results depend on, with the defaults filled in."""
+        shared = self.settings.model_dump(mode="json", include={"seeds", "data", "serving"})
+        models = {name: model.spec.model_dump(mode="json") for name, model in self.models.items()}
+        return shared | {"text": self.text.model_dump(), "models": models}
+
     def is_served(self, name: str, seed: int) -> bool:
         settings = self.settings
         return settings.publish and self.models[name].requested and seed == settings.seeds[0]

@@ -34,7 +34,7 @@ def run_job(config: Config, beam: BeamOptions) -> Failures:
         runs, recall = _run_models(graph, data, retriever, failures)
         if config.settings.publish:
             _catch_up(Shelf(store.root), failures)
-        swap_results(graph.report(data, runs, recall), store.root)
+        swap_results(graph.report(data, runs, recall), store.root, config.describe())
         if not failures.messages:
             store.note_complete_run(started)
     meet()

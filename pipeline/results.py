@@ -5,6 +5,7 @@ import shutil
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from components.files import write_json
 from components.progress import console
@@ -23,11 +24,12 @@ def check_results(root: Path) -> None:
         )
 
 
-def swap_results(report: Path, root: Path) -> None:
+def swap_results(report: Path, root: Path, settings: dict[str, Any]) -> None:
     results, new, old = root / "results", root / ".results.new", root / ".results.old"
     shutil.rmtree(new, ignore_errors=True)
     _discard(old)
     shutil.copytree(report, new, ignore=shutil.ignore_patterns(MANIFEST))
+    write_json(new / "settings.json", settings)
     write_json(
         new / WRITTEN, sorted(str(p.relative_to(new)) for p in new.rglob("*") if p.is_file())
     )

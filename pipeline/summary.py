@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from rich.table import Column, Table
 
 from components.evaluation.files import PREDICTION_FILE, read_json, split_label
@@ -14,7 +15,7 @@ from components.progress import console
 from components.release.shelf import Shelf
 from pipeline.config import Config
 
-HEADINGS = ("AUC", "95% interval", "MRR", "nDCG@5", "nDCG@10", "Scored/s")
+HEADINGS = ("AUC", "95% interval", "MRR", "nDCG@5", "nDCG@10", "Impr./s")
 
 
 def show_summary(config: Config) -> None:
@@ -29,6 +30,7 @@ def show_summary(config: Config) -> None:
             label = split_label(split, first["sampled"])
             console.print(f"\nOn {first['impressions']:,} {data} impressions of {label}:")
             console.print(_table(rows))
+            _show_lead(root / "results" / "paired_tests.csv", label, rows)
     console.print()
     for purpose, command in _next_steps(config, root):
         console.print(f"{purpose:<8}{command}")
@@ -44,6 +46,21 @@ def _table(rows: dict[str, dict[str, Any]]) -> Table:
         interval = "-".join(f"{end:.3f}" for end in row["auc_interval"] if end is not None)
         table.add_row(name, auc, interval, *others, f"{row['impressions_per_second']:,.0f}")
     return table
+
+
+def _show_lead(paired_tests: Path, split: str, rows: dict[str, dict[str, Any]]) -> None:
+    """Two intervals can overlap although the lead is clear, since both score the same readers."""
+    if not paired_tests.exists():
+        return
+    best = sorted(rows, key=lambda name: -rows[name]["auc"])[:2]
+    tests = pd.read_csv(paired_tests, dtype={"model": str, "other": str})
+    of_the_pair = tests["model"].isin(best) & tests["other"].isin(best)
+    for test in tests[of_the_pair & (tests["split"] == split)].dropna().itertuples():
+        if test.metric == "auc":
+            console.print(
+                f"{best[0]} leads {best[1]} by {abs(test.difference):.4f} ± {test.margin:.4f} "
+                f"in a paired test (p = {test.p_holm:.2g})."
+            )
 
 
 def _next_steps(config: Config, root: Path) -> list[tuple[str, str]]:
@@ -62,7 +79,8 @@ def _next_steps(config: Config, root: Path) -> list[tuple[str, str]]:
             ("Ask", f"{python} -m serving.client recommend --model {name}"),
         ]
     if config.is_demo:
-        steps.append(("Train", f"{python} -m pipeline.run --set data.train=DIR --set data.dev=DIR"))
+        own = "--models fusion --set data.train=DIR --set data.dev=DIR"
+        steps.append(("Train", f"{python} -m pipeline.run {own}"))
     return steps
 
 

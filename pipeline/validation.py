@@ -22,7 +22,7 @@ def validate(kind: type[Typed], values: Any, where: str = "") -> Typed:
 
 def nearest(name: object, choices: Collection[str]) -> str:
     """A sentence that offers the closest of `choices`, or all of them if none is close."""
-    if close := difflib.get_close_matches(str(name), choices, n=1):
+    if close := difflib.get_close_matches(str(name).lower(), choices, n=1):
         return f"Did you mean {close[0]}?"
     return f"The choices are: {', '.join(choices)}."
 
@@ -64,7 +64,7 @@ def _nearest_key(kind: type[BaseModel], path: list[str]) -> str:
         parent = _section(parent, section) or parent
     # A right name in the wrong section is as common as a misspelt one.
     elsewhere = [key for key in dotted_keys(kind) if key.rpartition(".")[2] == name]
-    if elsewhere:
+    if elsewhere and f"{name}s" not in parent.model_fields:
         return f"Did you mean {elsewhere[0]}?"
     prefix = "".join(f"{section}." for section in sections)
     return nearest(name, parent.model_fields).replace("mean ", f"mean {prefix}")

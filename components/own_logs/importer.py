@@ -125,14 +125,16 @@ def _rest_of_catalog(
 ) -> np.ndarray:
     """Which articles to serve even if no impression mentions them.
 
-    Undated ones stay however old they are: a refresh would take them for news if they were gone.
+    If none has a date, all stay: a refresh would take an old one for news if it were gone.
     """
     start = _window_start(events.rows, settings)
     seen = articles.index.isin(events.rows.loc[events.rows["time"] >= start, "article"].unique())
     published = articles["published"].to_numpy(float, na_value=np.nan)
     embargoed = (published > time.time()) & ~seen
     counts["articles to be published in the future (left out)"] = int(embargoed.sum())
-    return (seen | ~(published * SECOND < start)) & ~embargoed
+    drafts = np.isnan(published) & ~np.isnan(published).all() & ~seen
+    counts["unread articles with no publication time (left out as drafts)"] = int(drafts.sum())
+    return (seen | ~(published * SECOND < start)) & ~embargoed & ~drafts
 
 
 def _check_usable(name: str, impressions: Impressions, sampled: bool) -> None:

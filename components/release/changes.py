@@ -45,7 +45,7 @@ def refresh(shelf: Shelf, news: pd.DataFrame, model: str | None = None) -> None:
         flagged = news.get("deleted", pd.Series(False, news.index))
         # Also what the catalog lacks, since a training that is under way may yet bring it.
         deleted = set(news["id"][flagged]) - set(before.withdrawn)
-        news = news[~flagged]
+        news = _without_drafts(news[~flagged], before)
         catalog = before.with_news(news, int(time.time()))
         if deleted:
             catalog, model = catalog.with_withdrawn({*before.withdrawn, *deleted}), None
@@ -113,6 +113,17 @@ def rollback(shelf: Shelf, model: str | None = None) -> None:
         raise InputError(message)
     if stuck:
         console.print(message)
+
+
+def _without_drafts(news: pd.DataFrame, catalog: Catalog) -> pd.DataFrame:
+    """Where other articles have a publication time, a new one without it may be unpublished."""
+    if "published" not in news or news["published"].isna().all():
+        return news
+    drafts = news["published"].isna() & ~news["id"].isin(catalog.articles["id"])
+    if drafts.any():
+        names = some(news["id"][drafts].tolist())
+        console.print(f"Left out as drafts, since they have no publication time: {names}.")
+    return news[~drafts]
 
 
 def _apply(shelf: Shelf, catalog: Catalog, reason: str) -> None:

@@ -95,9 +95,9 @@ class Course:
         assert self.validation is not None, "A refit holds nothing out."
         return self.validation.scorer(self.ranker)()
 
-    def note(self, name: str, value: Any) -> None:
+    def note(self, name: str, value: Any, meaning: str = "") -> None:
         self.notes[name] = value
-        console.print(f"  {name} {value}")
+        console.print(f"  {name} {value} {meaning}".rstrip())
 
     def summary(self) -> dict[str, Any]:
         position, epochs = self.position, self._epochs()

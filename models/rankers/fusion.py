@@ -91,7 +91,8 @@ class Fusion(Similarity):
             self.trust.assign([1.0, given])
         else:
             self.fit_trust(course.held_out, course.score_held_out())
-        course.note("trust", [round(float(each), 3) for each in self.trust.numpy()])
+        trust = [round(float(each), 3) for each in self.trust.numpy()]
+        course.note("trust", trust, "are the weights of the fitted signals and of the neural part")
 
     def _for_evidence(self, articles: dict[str, Any], fields: Tensor) -> Encoded:
         ids = word_ids(articles["title"])

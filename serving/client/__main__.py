@@ -45,11 +45,12 @@ def main() -> None:
     elif results:
         print(table(results))
     else:
-        print("Nothing to recommend: no current article is both unread and in the category.")
+        wanted = f" and in exactly the category {flags.category!r}" * bool(flags.category)
+        print(f"Nothing to recommend: no current article is unread{wanted}.")
     if results and all(result.score is None for result in results):
         parser.exit(
             2,
-            "The server knows none of these candidates. Use ids from news.tsv.\n",
+            "The server knows none of these candidates. Check the ids, and whether they are withdrawn.\n",
         )
 
 

@@ -72,8 +72,8 @@ class Connection:
                 return ServingError(f"{server} did not answer within {self.timeout:g} s.")
             case grpc.StatusCode.NOT_FOUND:
                 return RequestError(
-                    f"{server} serves no model named {self.model!r}. Use the name that the server "
-                    "was started with, and check that it has loaded a version."
+                    f"{server} serves no model named {self.model!r}. Give the name that it was "
+                    "started with (--model), and check that it has loaded a version."
                 )
             case grpc.StatusCode.FAILED_PRECONDITION if signature in details:
                 return RequestError(f"Model {self.model!r} was exported without `{signature}`.")

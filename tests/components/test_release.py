@@ -248,6 +248,14 @@ def test_publication_times_decide_what_is_current(tmp_path, monkeypatch):
     assert root.read("articles")["archive"] == ["An undated edit", False]
 
 
+def test_a_new_article_that_alone_has_no_date_is_a_draft(root, capsys):
+    changes.refresh(root.shelf, dated(today=-1, draft=None, last=None))
+    assert set(root.read("articles")) == {*LOGS, "today"}
+    assert "drafts, since they have no publication time: draft." in capsys.readouterr().out
+    changes.refresh(root.shelf, dated(draft=-2))
+    assert "draft" in root.current()
+
+
 def test_an_article_dated_in_the_future_waits_for_its_time(root, capsys):
     due = int(time.time()) + 100 * HOUR
     changes.refresh(root.shelf, news(embargoed="Soon").assign(published=due))
@@ -264,6 +272,7 @@ def test_a_withdrawal_reaches_every_model_and_holds_until_restored(root):
     assert "last" not in root.read("articles", "b")
     for change in (
         lambda: root.train(0.7),
+        lambda: root.train(0.8, logs=LOGS | {"newer": 0}),
         lambda: changes.refresh(root.shelf, news(last="Again")),
         lambda: changes.rollback(root.shelf),
     ):

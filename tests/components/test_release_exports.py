@@ -10,7 +10,8 @@ from components.release import changes
 from components.release.catalog_state import COLUMNS, Catalog, digest_of
 from components.release.shelf import Shelf
 from components.release.versions import Release, Weights
-from serving.session import WARMUP_FILE, Session, warmup_requests
+from serving.layout import WARMUP_FILE, warmup_requests
+from serving.session import Session
 from tests.fixtures import SERVING
 from tests.serving.contract.asking import LOWEST, assert_close, merged, reader, trimmed
 from tests.serving.toy import save_toy

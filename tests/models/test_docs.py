@@ -22,7 +22,9 @@ def example(page, language):
 
 def test_every_model_and_setting_is_described():
     names = {*BUILT_IN, *(key for name in BUILT_IN for key in settings_class(name).model_fields)}
-    assert not {name for name in names if f"`{name}`" not in MODELS}
+    assert not {name for name in names if f"`{name}`" not in MODELS}, "Add to docs/models.md"
+    explained = MODELS.partition("## What `explain` returns")[2]
+    assert not {name for name in BUILT_IN if f"`{name}`" not in explained}, "Add to its last table"
 
 
 def test_the_selector_learns_inside_a_plain_keras_model():

@@ -16,8 +16,10 @@ from components.training.articles import ArticleTable
 from components.training.batches import Example
 from components.training.padding import pad_batch
 from components.training.step import Step
+from models.errors import InputError
 from models.impressions import Impressions
 from models.packing import PADDING, pack_text
+from models.ranker import Scored
 from serving.session import Session
 from tests.fixtures import WORDS, make_articles, make_ranker, make_vocabulary
 from tests.models.cases import (
@@ -181,9 +183,18 @@ def test_popularity_ranks_by_clicks_with_no_training(vocabulary):
     assert np.argsort(scores).tolist() == np.argsort(clicks).tolist()
 
 
+def test_a_wrong_shape_is_named_before_any_training(monkeypatch):
+    ranker = new_ranker_of("nrms")
+    wrong = Scored(tf.zeros([1, 1, 1]), tf.zeros([1, 1, 1]))
+    monkeypatch.setattr(type(ranker), "score", lambda *_: wrong)
+    with pytest.raises(InputError, match=r"Nrms.score returned `scores` with 3 axes"):
+        ranker.build()
+
+
 @pytest.mark.parametrize("case", CASES)
 class TestRanker:
     def test_padding_and_other_readers_change_nothing(self, case):
+        """If this fails, apply `mask` wherever the model reduces over clicks."""
         ranker = ranker_of(case)
         together = ranker(pad_batch(readers_for(ranker)))
         for number, (history, shown, user) in enumerate(
@@ -234,7 +245,8 @@ class TestRanker:
 @pytest.mark.parametrize("case", [c for c in CASES if c not in ("sfi", "caum")], scope="class")
 class TestExport(Contract):
     @pytest.fixture(scope="class")
-    def call(self, export_of, case):
+    @classmethod
+    def call(cls, export_of, case):
         name, settings = CASES[case]
         with Session(export_of(name, **settings)) as session:
             yield session.call

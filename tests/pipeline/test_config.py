@@ -121,6 +121,8 @@ def test_a_users_class_brings_its_own_settings(monkeypatch):
     [
         ("train: {learning_rat: 1}", "train.learning_rat .* Did you mean train.learning_rate?"),
         ("sedes: [1]", "config.yaml: sedes .* Did you mean seeds?"),
+        ("seed: 1", "Did you mean seeds?"),
+        ("models: {NRMS: {}}", "Did you mean nrms?"),
         ("epochs: 1", "Did you mean train.epochs?"),
         ("models: {sfi: {treshold: 1}}", "models.sfi.treshold .* Did you mean threshold?"),
         ("models: {sfi: {sweep: {selcted: [1]}}}", "Did you mean selected?"),
@@ -213,6 +215,6 @@ def test_the_manual_gives_every_setting_with_its_default():
 def test_the_manual_gives_every_key_of_a_model_with_a_default_that_it_has():
     defaults = [built_in.settings().model_dump(mode="json") for built_in in BUILT_IN.values()]
     rows = documented("Models")
-    assert set(rows) == {key for keys in defaults for key in keys}
+    assert set(rows) == {key for keys in defaults for key in keys}, "See docs/configuration.md"
     for key, default in rows.items():
         assert default in [keys[key] for keys in defaults if key in keys], key

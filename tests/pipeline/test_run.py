@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -54,6 +55,11 @@ def test_a_run_leaves_its_results_and_prints_only_its_own_lines(finished_run):
     assert list(metrics) == ["sfi", "popularity"]
     assert metrics["sfi"]["train"]["clicks_per_second"] > 0
     assert re.search(rf"sfi +{metrics['sfi']['dev']['auc']:.4f}", output.stdout)
+    lead = abs(metrics["sfi"]["dev"]["auc"] - metrics["popularity"]["dev"]["auc"])
+    assert re.search(rf"leads \w+ by {lead:.4f} ± ", output.stdout)
+    settings = json.loads((root / "results/settings.json").read_text())
+    assert settings["models"]["sfi"]["settings"]["selected"] == 2
+    assert settings["text"]["pretrained"] == "none"
     assert output.stderr == ""
     python, *serve = shlex.split(re.search("^Serve +(.*)", output.stdout, re.MULTILINE)[1])
     assert shutil.which(python) == sys.executable
@@ -108,6 +114,18 @@ def test_only_what_a_change_touches_is_redone(copy, capsys):
     behaviors.write_text(behaviors.read_text().partition("\n")[2])
     assert plan() == (first, {"ExampleGen dev", "StatisticsGen"})
     assert plan("train.refit=true")[0] != refitted
+
+
+def test_word_vectors_are_known_by_their_contents_and_not_their_path(copy):
+    def embedded(name, number):
+        Path(name).write_text(f"the {number} 0.2\nof 0.3 0.4\n")
+        config = load_config(overrides=[f"text.pretrained={name}"])
+        store = Store(copy)
+        # Only the fingerprints matter, and a real TextEmbedder would refuse so few words.
+        store.call = lambda step, out: None
+        return Graph(config, BeamOptions(), store).prepare().text
+
+    assert embedded("a.txt", 0.1) == embedded("b.txt", 0.1) != embedded("a.txt", 0.5)
 
 
 def test_bad_input_in_any_split_stops_the_run_before_training(copy):

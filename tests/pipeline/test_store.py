@@ -187,7 +187,7 @@ def test_results_are_replaced_whole_or_not_at_all(project, monkeypatch):
     for name in ("first", "second"):
         (project / name).mkdir()
         (project / name / f"{name}.csv").touch()
-    swap_results(project / "first", project)
+    swap_results(project / "first", project, {})
 
     def full_disk(source, target, **options):
         target.mkdir()
@@ -197,9 +197,9 @@ def test_results_are_replaced_whole_or_not_at_all(project, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("shutil.copytree", full_disk)
         with pytest.raises(SystemExit, match="the disk is full"):
-            run_command(lambda: swap_results(project / "second", project))
+            run_command(lambda: swap_results(project / "second", project, {}))
     assert [file.name for file in project.glob("results/*.csv")] == ["first.csv"]
-    swap_results(project / "second", project)
+    swap_results(project / "second", project, {})
     assert [file.name for file in project.glob("results/*.csv")] == ["second.csv"]
 
 
@@ -207,10 +207,10 @@ def test_a_users_own_file_among_the_results_is_set_aside(project):
     (project / "report/sfi").mkdir(parents=True)
     (project / "report/sfi/prediction.zip").touch()
     for _ in range(2):
-        swap_results(project / "report", project)
+        swap_results(project / "report", project, {})
     assert not list(project.glob("kept-*"))
     (project / "results/sfi/notes.txt").write_text("mine")
-    swap_results(project / "report", project)
+    swap_results(project / "report", project, {})
     assert [file.name for file in project.glob("results/sfi/*")] == ["prediction.zip"]
     assert [file.read_text() for file in project.glob("kept-*/sfi/*")] == ["mine"]
 

@@ -108,6 +108,7 @@ def test_ordinary_mess_is_handled_and_counted(imported):
         "c,Retracted,,,true\n"
         "d,,,,\n"
         "e,Embargoed,,2099-01-01,\n"
+        "f,Draft,,,\n"
     )
     table = events(
         "u,a,0,1,1", "u,a,0,1,1", "u,b,0,1,0", "u,c,0,1,0", "u,gone,0,1,0",
@@ -126,6 +127,7 @@ def test_ordinary_mess_is_handled_and_counted(imported):
     expected = {
         "edited": 1,
         "marked as deleted": 2,
+        "left out as drafts": 1,
         "unknown articles": 2,
         "repeated": 1,
         "anonymous": 3,
