@@ -50,7 +50,7 @@ def main() -> None:
     if results and all(result.score is None for result in results):
         parser.exit(
             2,
-            "The server knows none of these candidates. Check the ids, and whether they are withdrawn.\n",
+            "The server knows none of these candidates. Check the ids, and any withdrawals.\n",
         )
 
 
