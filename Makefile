@@ -19,7 +19,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports --no-cache
 
 bench: $(INSTALLED)
-	$(BIN)/python -m benchmarks.speed sfi caum --paths score bulk train
+	$(BIN)/python -m benchmarks.speed sfi caum --paths score bulk train --impressions 3000
 	$(BIN)/python -m benchmarks.speed --paths score train plain --articles 5000 --impressions 500 \
 		--seconds 1.5 $(ARGS)
 	$(BIN)/python -m benchmarks.speed sfi caum --paths score --articles 5000 --title-words 5
