@@ -1,6 +1,7 @@
-"""The AUC of models on rolling splits of real logs, and on generated stories.
+"""The AUC of models on rolling splits of real logs, on replayed histories, and on stories.
 
     python -m benchmarks.accuracy rolling MIND_FOLDER... --models fusion,similarity
+    python -m benchmarks.accuracy replay MIND_FOLDER... --readers 30 600
     python -m benchmarks.accuracy stories --impressions 500 2000 7200
 
 Models are trained by the pipeline's own steps, under `--root`, so a second call redoes only what
@@ -9,17 +10,16 @@ has changed. They are scored as in validation, without an export.
 
 import argparse
 import json
-from collections.abc import Iterator, Sequence
-from datetime import date, datetime
 from pathlib import Path
 
 import pandas as pd
 
+from benchmarks import real_logs
 from components.data_settings import BeamOptions, DemoSettings
 from components.demo import generate
 from components.evaluation.uncertainty import margin
 from components.metrics import impression_metrics
-from components.mind.source import BEHAVIORS, ENTITIES, NEWS
+from components.mind.source import BEHAVIORS
 from components.splits import Split, merge_articles
 from models.runtime import start_tensorflow
 from pipeline.config import Config, RunSettings
@@ -30,44 +30,9 @@ from pipeline.steps import Step
 from pipeline.store import Store
 from pipeline.validation import validate
 
-LEAST_TRAINING_DAYS = 2
 BASELINE = "similarity"
 # 7,200 impressions to train on and 2,000 to score. A fifth of the stories break after training.
 STORIES = DemoSettings(impressions=10_000, articles=4800, stories=240)
-
-
-def rolling_splits(sources: Sequence[Path], out: Path) -> Iterator[Path]:
-    """For each day: a folder with `train`, all the days before it, and `dev`, that day."""
-
-    def lines(name: str) -> list[str]:
-        files = [source / name for source in sources if (source / name).exists()]
-        return [line for file in files for line in file.read_text("utf-8").split("\n") if line]
-
-    days: dict[date, list[list[str]]] = {}
-    for number, line in enumerate(lines(BEHAVIORS), 1):
-        _, user, time, *rest = line.split("\t")
-        day = datetime.strptime(time.split()[0], "%m/%d/%Y").date()
-        days.setdefault(day, []).append([str(number), user, time, *rest])
-    news, entities = (
-        {line.partition("\t")[0]: line for line in lines(name)} for name in (NEWS, ENTITIES)
-    )
-    for day in sorted(days)[LEAST_TRAINING_DAYS:]:
-        earlier = [row for other in sorted(days) if other < day for row in days[other]]
-        for split, rows in (("train", earlier), ("dev", days[day])):
-            # A split lists only its own articles, so that training sees no later title.
-            used = {id_ for row in rows for id_ in row[3].split()}
-            used |= {entry.rpartition("-")[0] for row in rows for entry in row[4].split()}
-            files = {
-                BEHAVIORS: ["\t".join(row) for row in rows],
-                NEWS: [line for id_, line in news.items() if id_ in used],
-                ENTITIES: list(entities.values()),
-            }
-            folder = out / str(day) / split
-            folder.mkdir(parents=True, exist_ok=True)
-            for name, contents in files.items():
-                if contents:
-                    (folder / name).write_text("\n".join(contents) + "\n", "utf-8")
-        yield out / str(day)
 
 
 def impression_aucs(
@@ -113,14 +78,25 @@ def interval(values: pd.Series) -> str:
     return f"{values.mean():.3f} ± {margin(values.to_numpy(), values.index.to_numpy()):.3f}"
 
 
+def intervals(aucs: pd.DataFrame) -> pd.DataFrame:
+    leads = aucs.sub(aucs[BASELINE], axis=0)
+    return pd.DataFrame({"AUC": aucs.apply(interval), f"above {BASELINE}": leads.apply(interval)})
+
+
 def rolling(arguments: argparse.Namespace) -> pd.DataFrame:
-    splits = rolling_splits(arguments.sources, arguments.root / "logs")
+    splits = real_logs.rolling_splits(arguments.sources, arguments.root / "logs")
     days = {logs.name: measure(logs, arguments) for logs in splits}
-    every_day = pd.concat(days.values())
     table = pd.DataFrame({day: aucs.mean().round(3) for day, aucs in days.items()})
-    table["all days"] = every_day.apply(interval)
-    table[f"above {BASELINE}"] = every_day.sub(every_day[BASELINE], axis=0).apply(interval)
-    return table
+    return table.join(intervals(pd.concat(days.values())))
+
+
+def replay(arguments: argparse.Namespace) -> pd.DataFrame:
+    tables = {}
+    for readers in arguments.readers:
+        logs = arguments.root / "logs" / f"replay-{readers}"
+        real_logs.replay(arguments.sources, readers, logs)
+        tables[readers] = intervals(measure(logs, arguments))
+    return pd.concat(tables)
 
 
 def stories(arguments: argparse.Namespace) -> pd.DataFrame:
@@ -150,11 +126,14 @@ def main() -> None:
     shared.add_argument("--models", default="fusion", help=f"{BASELINE} always joins them")
     shared.add_argument("--seeds", default="0,1,2")
     shared.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    real = argparse.ArgumentParser(add_help=False, parents=[shared])
+    real.add_argument("sources", type=Path, nargs="+", help="labelled MIND folders, unzipped")
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     commands = parser.add_subparsers(required=True)
-    command = commands.add_parser("rolling", parents=[shared])
-    command.add_argument("sources", type=Path, nargs="+", help="labelled MIND folders, unzipped")
-    command.set_defaults(run=rolling)
+    commands.add_parser("rolling", parents=[real]).set_defaults(run=rolling)
+    command = commands.add_parser("replay", parents=[real])
+    command.add_argument("--readers", type=int, nargs="+", default=[30, 150, 600])
+    command.set_defaults(run=replay)
     command = commands.add_parser("stories", parents=[shared])
     command.add_argument("--impressions", type=int, nargs="+", default=[100, 1000, 7200])
     command.set_defaults(run=stories)

@@ -16,7 +16,15 @@ class Impressions(NamedTuple):
     users: Tensor  # [impressions]
     candidates: tf.RaggedTensor  # [impressions, (candidates)]
     labels: np.ndarray  # whether each of `candidates.values` was clicked
+    readers: np.ndarray  # [impressions]; unlike `users`, it tells readers apart for any ranker
 
     @property
     def counts(self) -> np.ndarray:
         return self.candidates.row_lengths().numpy()
+
+    def only(self, kept: np.ndarray) -> "Impressions":
+        """Those where `kept` is true, as rows of the same `articles`."""
+        rows = np.flatnonzero(kept)
+        lists = (tf.gather(values, rows) for values in (self.history, self.users, self.candidates))
+        labels = self.labels[np.repeat(kept, self.counts)]
+        return Impressions(self.articles, *lists, labels, self.readers[rows])

@@ -1,4 +1,4 @@
-from benchmarks.accuracy import rolling_splits
+from benchmarks.real_logs import replay, rolling_splits
 
 
 def test_a_rolling_split_trains_on_nothing_from_its_own_day_or_later(tmp_path):
@@ -19,3 +19,20 @@ def test_a_rolling_split_trains_on_nothing_from_its_own_day_or_later(tmp_path):
     assert column(eleventh / "dev/behaviors.tsv", 1) == {"U11"}
     assert len(column(twelfth / "train/behaviors.tsv", 0)) == 3
     assert column(twelfth / "dev/news.tsv", 0) == {"N0", "N1", "N12"}
+
+
+def test_a_replayed_click_follows_its_history_and_is_scored_only_after_training(tmp_path):
+    read = {f"U{reader}": [f"N{100 * reader + step}" for step in range(25)] for reader in range(4)}
+    logs = [f"1\t{user}\t11/9/2019 9:05:58 AM\t{' '.join(ids)}\tN0-1" for user, ids in read.items()]
+    (tmp_path / "behaviors.tsv").write_text("\n".join(logs))
+    replay([tmp_path], 3, tmp_path)
+
+    for split, readers, steps in (("train", 3, range(1, 21)), ("dev", 4, range(21, 25))):
+        lines = (tmp_path / split / "behaviors.tsv").read_text().splitlines()
+        assert len(lines) == readers * len(steps)
+        for _, user, _, history, shown in (line.split("\t") for line in lines):
+            step = len(history.split())
+            assert step in steps
+            assert history.split() == read[user][:step]
+            expected = [f"{read[other][step]}-{int(other == user)}" for other in read][:readers]
+            assert sorted(shown.split()) == sorted(expected)

@@ -50,6 +50,7 @@ class ArticleTable:
             users=self.featuriser.users(users),
             candidates=candidates.with_values(shown),
             labels=clicked(frame["labels"]),
+            readers=pd.factorize(frame["user"])[0],
         )
 
 

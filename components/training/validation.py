@@ -34,7 +34,7 @@ class Validation:
 
     def scorer(self, ranker: Ranker) -> Callable[[], np.ndarray]:
         """A function that scores every candidate with `ranker` as it then is."""
-        articles, history, users, candidates, _ = self.impressions
+        articles, history, users, candidates, *_ = self.impressions
 
         @tf.function(autograph=False)
         def score(encoded: dict[str, tf.Tensor], start: tf.Tensor) -> tf.Tensor:

@@ -29,6 +29,7 @@ FIELD_LENGTH = 0.3
 BLEND_STIFFNESS, APPEAL_STIFFNESS, TRUST_STIFFNESS = 15.0, 50.0, 100.0
 # News goes stale: an impression's importance halves this often, from the newest to the oldest.
 HALVINGS = 4
+FOLDS = 5
 _IMPRESSIONS_AT_ONCE = 64
 
 
@@ -82,8 +83,7 @@ class Fusion(Similarity):
 
     def learn(self, course: Course) -> None:
         super().learn(course)
-        self._fit_taste(course.sample)
-        self._fit_blend(course.sample)
+        self._fit_evidence(course.sample)
         given = self.settings.refinement_trust
         if given != 0:
             course.descend(self.refinement.trainable_variables + self.words.trainable_variables)
@@ -103,14 +103,28 @@ class Fusion(Similarity):
             "rarity": ops.take(self.gist.rarity, ids),
         }
 
-    def _fit_taste(self, sample: Impressions) -> None:
+    def _fit_evidence(self, sample: Impressions) -> None:
+        """The blend sees each reader through a taste that was fitted on other readers.
+
+        In a publisher's logs a click joins its reader's later histories. A taste fitted on those
+        has seen the answer, and the blend would trust it too far.
+        """
         fields = for_each_article(self.fields, sample.articles)
-        if taste := taste_map(fields, np.asarray(sample.history), TASTE_SIZE):
+        history, folds = np.asarray(sample.history), sample.readers % FOLDS
+        signals = np.empty((len(sample.labels), SIGNALS), np.float32)
+        for fold in np.unique(folds):
+            own = folds == fold
+            self._fit_taste(fields, history[~own])
+            signals[np.repeat(own, sample.counts)], gists = self.signals(sample.only(own))
+        self._fit_taste(fields, history)
+        self._fit_blend(sample, signals, gists)
+
+    def _fit_taste(self, fields: np.ndarray, history: np.ndarray) -> None:
+        if taste := taste_map(fields, history, TASTE_SIZE):
             self.evidence.taste_centre.assign(taste[0])
             self.evidence.taste_kernel.assign(taste[1])
 
-    def _fit_blend(self, sample: Impressions) -> None:
-        signals, gists = self.signals(sample)
+    def _fit_blend(self, sample: Impressions, signals: np.ndarray, gists: np.ndarray) -> None:
         shown, rows = np.unique(sample.candidates.values, return_inverse=True)
         gists = gists[shown].astype(float)
         # On one scale, so that one stiffness suits them all. The floor is for a signal so rare

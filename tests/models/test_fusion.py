@@ -1,14 +1,16 @@
-"""`similarity` and `fusion` before training; components/training/test_fusion.py trains them."""
+"""`similarity` and `fusion` before descent; components/training/test_fusion.py trains them."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
 from components.trained import new_ranker
-from models.architectures import settings_class
+from models.architectures import FusionSettings, settings_class
 from models.featuriser import Featuriser
+from models.impressions import Impressions
 from models.layers.evidence import RARITIES
 from models.packing import pack
 from models.ranker import Batch
@@ -82,3 +84,31 @@ def test_a_name_that_training_never_saw_is_matched_in_any_click(vocabulary, arti
 
     assert rarest_met([True] * 50) == pytest.approx([1, 0])
     assert rarest_met([True] * 49 + [False]) == pytest.approx([0, 0])
+
+
+def test_a_taste_earns_no_weight_for_clicks_that_it_saw_in_later_histories(vocabulary, articles):
+    """Clicks are random, so there is no taste to find."""
+    ranker = new_ranker("fusion", FusionSettings(refinement_trust=0), vocabulary)
+    table = features(ranker, vocabulary, articles)
+    random = np.random.default_rng(0)
+    histories, candidates, readers = [], [], []
+    for reader, own in enumerate(random.permutation(np.arange(1, 121)).reshape(10, 12)):
+        others = np.setdiff1d(np.arange(1, 121), own)
+        for step in range(1, 12):
+            histories.append(own[:step][::-1].tolist())
+            candidates.append([own[step], *random.choice(others, 4)])
+            readers.append(reader)
+    sample = Impressions(
+        articles=table,
+        history=tf.ragged.constant(histories).to_tensor(-1),
+        users=tf.zeros(len(readers), "int32"),
+        candidates=tf.ragged.constant(candidates, tf.int32),
+        labels=np.tile(np.arange(5) == 0, len(readers)),
+        readers=np.array(readers),
+    )
+    ranker.learn(SimpleNamespace(articles=table, sample=sample, held_out=None, note=print))
+
+    of_taste = slice(3, 5)
+    seen, _ = ranker.signals(sample)
+    assert seen[sample.labels, of_taste].mean() > seen[~sample.labels, of_taste].mean() + 0.02
+    assert np.sum(ranker.evidence.blend.numpy()[of_taste]) < 0.001

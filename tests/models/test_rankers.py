@@ -74,7 +74,8 @@ def topical_readers(ranker, random, rows, count, noise=0, form=batch_of):
 def impressions_of(table, histories, candidates, users):
     history = tf.ragged.constant([list(clicks) for clicks in histories], tf.int32).to_tensor(-1)
     shown = tf.ragged.constant(candidates, tf.int32)
-    return Impressions(table.features, history, users, shown, np.tile([True, False], len(users)))
+    labels = np.tile([True, False], len(users))
+    return Impressions(table.features, history, users, shown, labels, np.arange(len(users)))
 
 
 class ShortCourse:
