@@ -93,7 +93,7 @@ class ShortCourse:
         self.sample = topical_readers(ranker, random, SEEN, 200, noise, impressions_of)
         self.articles = self.sample.articles
 
-    def note(self, name, value):
+    def note(self, name, value, meaning=""):
         pass
 
     def descend(self, variables):
