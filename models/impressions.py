@@ -25,6 +25,10 @@ class Impressions(NamedTuple):
     def only(self, kept: np.ndarray) -> "Impressions":
         """Those where `kept` is true, as rows of the same `articles`."""
         rows = np.flatnonzero(kept)
-        lists = (tf.gather(values, rows) for values in (self.history, self.users, self.candidates))
-        labels = self.labels[np.repeat(kept, self.counts)]
-        return Impressions(self.articles, *lists, labels, self.readers[rows])
+        return self._replace(
+            history=tf.gather(self.history, rows),
+            users=tf.gather(self.users, rows),
+            candidates=tf.gather(self.candidates, rows),
+            labels=self.labels[np.repeat(kept, self.counts)],
+            readers=self.readers[rows],
+        )
