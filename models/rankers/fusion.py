@@ -110,14 +110,16 @@ class Fusion(Similarity):
         has seen the answer, and the blend would trust it too far.
         """
         fields = for_each_article(self.fields, sample.articles)
+        table = self._evidence_table(sample.articles)
         history, folds = np.asarray(sample.history), sample.readers % FOLDS
         signals = np.empty((len(sample.labels), SIGNALS), np.float32)
         for fold in np.unique(folds):
             own = folds == fold
             self._fit_taste(fields, history[~own])
-            signals[np.repeat(own, sample.counts)], gists = self.signals(sample.only(own))
+            table["taste"] = self.evidence.tastes(fields)
+            signals[np.repeat(own, sample.counts)] = self._signals_in(table, sample.only(own))
         self._fit_taste(fields, history)
-        self._fit_blend(sample, signals, gists)
+        self._fit_blend(sample, signals, table["gist"].numpy())
 
     def _fit_taste(self, fields: np.ndarray, history: np.ndarray) -> None:
         if taste := taste_map(fields, history, TASTE_SIZE):
@@ -168,9 +170,14 @@ class Fusion(Similarity):
 
     def signals(self, impressions: Impressions) -> tuple[np.ndarray, np.ndarray]:
         """The signals of each candidate, and the gist of each article."""
-        parts = map(pack, in_parts(impressions.articles))
-        table = join([self._for_evidence(part, self.fields(part)) for part in parts])
+        table = self._evidence_table(impressions.articles)
+        return self._signals_in(table, impressions), table["gist"].numpy()
 
+    def _evidence_table(self, articles: dict[str, Tensor]) -> Encoded:
+        parts = map(pack, in_parts(articles))
+        return join([self._for_evidence(part, self.fields(part)) for part in parts])
+
+    def _signals_in(self, table: Encoded, impressions: Impressions) -> np.ndarray:
         @tf.function(autograph=False)
         def signals(table: Encoded, start: Tensor) -> Tensor:
             span = slice(start, start + _IMPRESSIONS_AT_ONCE)
@@ -180,4 +187,4 @@ class Fusion(Similarity):
             return padded[shown >= 0]
 
         starts = tf.range(0, len(impressions.counts), _IMPRESSIONS_AT_ONCE)
-        return np.concatenate([signals(table, start) for start in starts]), table["gist"].numpy()
+        return np.concatenate([signals(table, start) for start in starts])
