@@ -1,12 +1,13 @@
 """Labelled MIND folders, cut anew into pairs of `train` and `dev`."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from pathlib import Path
 
 import numpy as np
 
 from components.mind.source import BEHAVIORS, ENTITIES, NEWS
+from components.mind.writing import mind_times
 
 LEAST_TRAINING_DAYS = 2
 # Of a replayed reader's newest clicks, so many are trained on and so many scored.
@@ -43,8 +44,9 @@ def replay(sources: Sequence[Path], readers: int, out: Path) -> None:
 
     def rows(clicks: np.ndarray, steps: range) -> Iterator[Row]:
         random = np.random.default_rng(0)
-        for step in steps:
-            time = f"{datetime(2020, 1, 1) + timedelta(days=step):%m/%d/%Y %I:%M:%S %p}"
+        days = np.datetime64("2020-01-01") + np.array(steps)
+        times = mind_times(days.astype("datetime64[s]").astype(int)).to_pylist()
+        for step, time in zip(steps, times, strict=True):
             for reader, own in enumerate(clicks):
                 others = random.permutation(clicks[~np.isin(clicks[:, step], own), step])
                 passed = [f"{id_}-0" for id_ in list(dict.fromkeys(others))[:NEGATIVES]]
