@@ -15,20 +15,21 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import real_logs
-from components.data_settings import BeamOptions, DemoSettings
-from components.demo import generate
-from components.evaluation.uncertainty import margin
-from components.metrics import impression_metrics
-from components.mind.source import BEHAVIORS
-from components.splits import Split, merge_articles
+from components.data.demo import generate
+from components.data.evaluation.uncertainty import margin
+from components.data.metrics import impression_metrics
+from components.data.mind.source import BEHAVIORS
+from components.data.settings import DemoSettings
+from components.data.splits import Split, merge_articles
+from components.support.settings import BeamOptions
 from models.runtime import start_tensorflow
-from pipeline.config import Config, RunSettings
-from pipeline.config_file import override
-from pipeline.graph import Graph
-from pipeline.model_entries import choose_models
-from pipeline.steps import Step
-from pipeline.store import Store
-from pipeline.validation import validate
+from pipeline.config.file import override
+from pipeline.config.model_entries import choose_models
+from pipeline.config.settings import Config, RunSettings
+from pipeline.config.validation import validate
+from pipeline.graph.steps import Step
+from pipeline.graph.store import Store
+from pipeline.graph.wiring import Graph
 
 BASELINE = "similarity"
 # 7,200 impressions to train on and 2,000 to score. A fifth of the stories break after training.
@@ -39,9 +40,9 @@ def impression_aucs(
     *, trained: Path, train: Path, transformed: Path, text: Path, split: Path, out: Path
 ) -> None:
     """A step that writes the AUC and the user of each impression of `split`."""
-    from components.trained import load_ranker, load_vocabulary
-    from components.training.articles import ArticleTable
-    from components.training.validation import Validation
+    from components.data.article_table import ArticleTable
+    from components.data.trained import load_ranker, load_vocabulary
+    from components.trainer.validation import Validation
 
     logs = [Split(train), Split(split)]
     vocabulary = load_vocabulary(train, transformed, text, logs[1:])

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.generated_logs import SPLITS, add_log_flags, logs_for, peak_gib
-from components.data_settings import BeamOptions
+from components.support.settings import BeamOptions
 from models.runtime import start_tensorflow
 
 
@@ -39,10 +39,10 @@ def _run_steps(logs: Path, root: Path, beam: BeamOptions) -> None:
 
     with _timed("Imports"):
         start_tensorflow()
-        import models.tokenizer  # noqa: F401 - or StatisticsGen's time would include this
-        from components.beam import check_flags
+        import models.features.tokenizer  # noqa: F401 - or StatisticsGen's time would include this
         from components.example_gen import example_gen
-        from components.statistics_gen import statistics_gen
+        from components.statistics_gen.step import statistics_gen
+        from components.support.beam import check_flags
         from components.transform import transform
 
     check_flags(beam)

@@ -11,8 +11,8 @@ from unittest.mock import patch
 
 from benchmarks import workload
 from benchmarks.generated_logs import peak_gib
-from components.files import size_of
 from models.runtime import start_tensorflow
+from serving.files import size_of
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ import multiprocessing
 import resource
 from pathlib import Path
 
-from components.data_settings import MIND_SHAPE, DemoSettings
+from components.data.settings import MIND_SHAPE, DemoSettings
 
 SPLITS = ("train", "dev", "test")
 _MOST_DRAWN = 250_000
@@ -34,7 +34,7 @@ def peak_gib() -> float:
 
 def _generate(logs: Path, impressions: int, articles: int) -> None:
     """A long log is copies of a shorter one, each with readers of its own, which is far quicker."""
-    from components.demo import generate
+    from components.data.demo import generate
 
     copies = -(-impressions // _MOST_DRAWN)
     generate(logs, DemoSettings(impressions=impressions // copies, articles=articles, **MIND_SHAPE))

@@ -11,8 +11,8 @@ import pyarrow.csv
 
 from benchmarks.generated_logs import peak_gib
 from benchmarks.newsroom import newsroom
-from components.files import size_of
 from pipeline import import_logs
+from serving.files import size_of
 
 _EVENTS_FOR_EACH_READER = 25
 _DAYS = 30

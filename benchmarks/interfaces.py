@@ -22,12 +22,12 @@ import numpy as np
 from benchmarks import workload
 from benchmarks.served import add_root_flags, readers, temporary_root
 from benchmarks.server_process import PROJECT, Server, memory_mb, running_server
-from components.files import size_of
-from components.mind.news import LAYOUT
-from components.release import changes
-from components.release.shelf import Shelf
-from pipeline.command import run_command
+from components.data.mind.news import LAYOUT
+from components.pusher.release import changes
+from components.pusher.release.shelf import Shelf
+from pipeline.cli.command import run_command
 from serving.client import Client
+from serving.files import size_of
 
 SIGNATURES = ("serving_default", "rank_with_articles", "explain", "recommend")
 # Readers in a call, and candidates for each.
@@ -129,7 +129,7 @@ def added_by_grpc(shelf: Shelf, server: Server, model: str, ids: list[str], runs
     They take turns in runs of calls. Taking turns call by call would time two processes that
     evict each other's weights from the processor's cache.
     """
-    from serving.session import Session
+    from serving.export.session import Session
 
     def in_process(history: list[str], candidates: list[str]) -> None:
         inputs = {"history": [" ".join(history)], "candidates": [" ".join(candidates)]}

@@ -12,10 +12,10 @@ import numpy as np
 import tensorflow as tf
 
 from benchmarks import workload
-from components.trained import new_ranker
-from components.training.articles import ArticleTable
+from components.data.article_table import ArticleTable
+from components.data.trained import new_ranker
 from models.architectures import settings_class
-from models.losses import softmax_loss
+from models.fitting.losses import softmax_loss
 from models.settings import HISTORY_LENGTH
 from tests.models.plain import STEPS, look_up
 

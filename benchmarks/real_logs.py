@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from components.mind.source import BEHAVIORS, ENTITIES, NEWS
-from components.mind.writing import mind_times
+from components.data.mind.source import BEHAVIORS, ENTITIES, NEWS
+from components.data.mind.writing import mind_times
 
 LEAST_TRAINING_DAYS = 2
 # Of a replayed reader's newest clicks, so many are trained on and so many scored.

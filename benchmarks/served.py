@@ -13,10 +13,10 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import workload
-from components.release import changes
-from components.release.catalog_state import Catalog, digest_of
-from components.release.shelf import Shelf
-from components.release.versions import Release, Weights
+from components.pusher.release import changes
+from components.pusher.release.catalog_state import Catalog, digest_of
+from components.pusher.release.shelf import Shelf
+from components.pusher.release.versions import Release, Weights
 from models.runtime import start_tensorflow
 from models.settings import HISTORY_LENGTH
 from serving.settings import ServingSettings

@@ -23,12 +23,12 @@ import numpy as np
 
 from benchmarks.served import add_root_flags, readers, temporary_root
 from benchmarks.server_process import Server, memory_mb, running_server
-from components.files import size_of
-from components.release import changes
-from components.release.shelf import Shelf
+from components.pusher.release import changes
+from components.pusher.release.shelf import Shelf
 from models.runtime import start_tensorflow
-from pipeline.command import run_command
+from pipeline.cli.command import run_command
 from serving.client import Client, ServingError
+from serving.files import size_of
 
 CLIENTS = 8
 ALLOWED_GROWTH = 0.05

@@ -19,10 +19,10 @@ import yaml
 
 from benchmarks import workload
 from benchmarks.generated_logs import peak_gib
-from components.data_settings import BeamOptions
-from components.text_settings import TextSettings
-from components.train_settings import ModelSpec, TrainSettings
+from components.data.text.settings import TextSettings
+from components.support.settings import BeamOptions
 from models.architectures import BUILT_IN
+from models.fitting.settings import ModelSpec, TrainSettings
 from models.runtime import start_tensorflow
 from serving.settings import THREADS_AN_OP
 
@@ -73,7 +73,7 @@ def catalog_for(flags: argparse.Namespace) -> pd.DataFrame:
 
 def scoring(export: Path, flags: argparse.Namespace) -> dict[str, float]:
     """One impression a call, never the same one twice."""
-    from serving.session import Session
+    from serving.export.session import Session
 
     def timed(varied: bool) -> tuple[float, np.ndarray]:
         """The rate and each call's time, after a round to warm up."""
@@ -96,7 +96,7 @@ def scoring(export: Path, flags: argparse.Namespace) -> dict[str, float]:
 def bulk_prediction(export: Path, split: Path) -> dict[str, float]:
     """The whole step: starting Beam, loading the export, scoring and writing `prediction.zip`."""
     from components.bulk_inferrer import bulk_inferrer
-    from components.splits import Split
+    from components.data.splits import Split
 
     began = time.perf_counter()
     bulk_inferrer(export=export, split=split, beam=BeamOptions(), out=_new(export / "scores"))
@@ -106,8 +106,8 @@ def bulk_prediction(export: Path, split: Path) -> dict[str, float]:
 
 def training(name: str, settings: dict, folder: Path, scratch: Path) -> dict[str, float]:
     """One epoch of the Trainer. The first step, which optimises the graph, is timed apart."""
-    from components.trainer import trainer
-    from components.training.step import Step
+    from components.trainer.step import trainer
+    from components.trainer.train_step import Step
 
     steps, take_step = [], Step.__call__
 

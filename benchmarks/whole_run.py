@@ -18,10 +18,10 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.generated_logs import SPLITS, add_log_flags, logs_for, peak_gib
-from components.data_settings import BeamOptions
-from components.files import size_of
+from components.support.settings import BeamOptions
 from models.runtime import start_tensorflow
-from pipeline.config import load_config
+from pipeline.config.settings import load_config
+from serving.files import size_of
 
 
 def main() -> None:
@@ -39,7 +39,7 @@ def main() -> None:
         config = load_config(None, settings + arguments.set, arguments.models.split(","))
 
         start_tensorflow()
-        from pipeline.job import run_job
+        from pipeline.graph.job import run_job
 
         with _cut_short(arguments.steps, arguments.one_in), _peak_after_each_step():
             failures = run_job(config, BeamOptions())
@@ -53,8 +53,8 @@ def main() -> None:
 
 @contextmanager
 def _cut_short(steps: int, one_in: int) -> Iterator[None]:
-    from components.training.batches import Batches
-    from serving.saved_model import Export
+    from components.trainer.batches import Batches
+    from serving.export.saved_model import Export
 
     epoch, score, calls = Batches.epoch, Export.score, itertools.count()
 
@@ -83,7 +83,7 @@ def _cut_short(steps: int, one_in: int) -> Iterator[None]:
 
 @contextmanager
 def _peak_after_each_step() -> Iterator[None]:
-    from pipeline.store import Store
+    from pipeline.graph.store import Store
 
     call = Store.call
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from components.mind.source import BEHAVIORS, ENTITIES, NEWS
+from components.data.mind.source import BEHAVIORS, ENTITIES, NEWS
 from models.architectures import settings_class
 from models.settings import ENTITY_SIZE, HISTORY_LENGTH
 
@@ -99,7 +99,7 @@ def write_logs(folder: Path, impressions: int, catalog: pd.DataFrame) -> None:
 
 
 def vocabulary():
-    from models.featuriser import FIRST_WORD, Vocabulary
+    from models.features.featuriser import FIRST_WORD, Vocabulary
 
     shape = (FIRST_WORD + WORDS + 1000, WORD_SIZE)
     return Vocabulary(
@@ -122,9 +122,9 @@ def export_model(
     """
     import keras
 
-    from components.trained import new_ranker
+    from components.data.trained import new_ranker
     from models.two_tower import TwoTower
-    from serving.export import export
+    from serving.export.build import export
     from serving.settings import ServingSettings
 
     keras.utils.set_random_seed(0)

@@ -7,16 +7,21 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from components.beam import map_shards
-from components.data_settings import BeamOptions
-from components.evaluation.files import INFERENCE_FILE, PREDICTION_FILE, read_json, write_figures
-from components.evaluation.scores import SCORES_FILE, read_scores, write_scores
-from components.evaluation.scoring import score_impressions
-from components.files import replacing, size_of
-from components.metrics import ranks
-from components.prediction import Ranked, write_prediction
-from components.splits import Split, read_shard
+from components.data.evaluation.files import (
+    INFERENCE_FILE,
+    PREDICTION_FILE,
+    read_json,
+    write_figures,
+)
+from components.data.evaluation.scores import SCORES_FILE, read_scores, write_scores
+from components.data.evaluation.scoring import score_impressions
+from components.data.metrics import ranks
+from components.data.prediction import RankBatch, write_prediction
+from components.data.splits import Split, read_shard
+from components.support.beam import map_shards
+from components.support.settings import BeamOptions
 from models.runtime import start_tensorflow
+from serving.files import replacing, size_of
 
 _loading = threading.Lock()
 
@@ -41,7 +46,7 @@ def bulk_inferrer(*, export: Path, split: Path, beam: BeamOptions, out: Path) ->
     write_prediction(
         out / PREDICTION_FILE,
         (
-            Ranked(ids, counts, ranks(values, counts, ids))
+            RankBatch(ids, counts, ranks(values, counts, ids))
             for ids, counts, values in read_scores(out / SCORES_FILE)
         ),
     )
@@ -75,7 +80,7 @@ def _score_shard(model: Path, task: tuple[Path, Path]) -> None:
 def _load(model: Path, written_at: int) -> Any:
     """Once for each worker. `written_at` keeps one that outlives a run from using an old model."""
     start_tensorflow()
-    from serving.session import Session
+    from serving.export.session import Session
 
     session = Session(model)
     # The first call optimises the graph, which is no part of the model's speed.

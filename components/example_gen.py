@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from components.beam import combine_shards
-from components.data_settings import BeamOptions
-from components.impressions import listed_ids, occurrences
-from components.mind import read_entities, read_news
-from components.mind.behaviors import open_behaviors, parse_behaviors
-from components.mind.lines import Block
-from components.mind.source import BEHAVIORS, ENTITIES, NOTES, SourceFile, split_files
-from components.own_logs.notes import read_notes
-from components.records import write_shard
-from components.splits import Split, Summary
+from components.data.impressions import listed_ids, occurrences
+from components.data.mind import read_entities, read_news
+from components.data.mind.behaviors import open_behaviors, parse_behaviors
+from components.data.mind.lines import Block
+from components.data.mind.source import BEHAVIORS, ENTITIES, NOTES, SourceFile, split_files
+from components.data.own_logs.notes import read_notes
+from components.data.records import write_shard
+from components.data.splits import Split, Summary
+from components.support.beam import combine_shards
+from components.support.settings import BeamOptions
 from models.settings import ENTITY_SIZE
 
 _TOTALS = {"first_shown": "min", "last_shown": "max", "impressions": "sum", "clicks": "sum"}

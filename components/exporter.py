@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from components.catalog import catalog_of
-from components.splits import Split
-from components.trained import load_ranker, load_retriever, load_vocabulary
-from serving.export import export
+from components.data.catalog import catalog_of
+from components.data.splits import Split
+from components.data.trained import load_ranker, load_retriever, load_vocabulary
+from serving.export.build import export
 from serving.settings import ServingSettings
 
 

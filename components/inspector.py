@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from components.evaluation.files import INSPECTION_FILE, write_figures
-from components.splits import Split, merge_articles, read_shard
-from components.trained import load_ranker, load_vocabulary
-from models.featuriser import Featuriser
-from models.history import newest_clicks
+from components.data.evaluation.files import INSPECTION_FILE, write_figures
+from components.data.splits import Split, merge_articles, read_shard
+from components.data.trained import load_ranker, load_vocabulary
+from models.features.featuriser import Featuriser
+from models.features.history import newest_clicks
+from models.features.tokenizer import split_words
 from models.packing import pack
 from models.ranker import Batch, Ranker, Scored
 from models.settings import ARTICLE_COLUMNS, TITLE_LENGTH
-from models.tokenizer import split_words
 
 SHARDS, READERS, READERS_A_CALL = 4, 128, 32
 # The profile over history positions needs only a few candidates a reader.

@@ -9,15 +9,15 @@ import pandas as pd
 import tensorflow as tf
 import tensorflow_recommenders as tfrs
 
-from components.files import write_json
-from components.progress import track
-from components.splits import Fitted, Split
-from components.trained import load_vocabulary, new_towers
-from components.training.articles import ArticleTable
-from components.training.sampling import sample_clicks
+from components.data.article_table import ArticleTable
+from components.data.negative_sampling import sample_clicks
+from components.data.splits import Fitted, Split
+from components.data.trained import load_vocabulary, new_towers
+from components.support.progress import track
 from models.encoded import Tensor
-from models.optimizer import LazyAdam
+from models.fitting.optimizer import LazyAdam
 from models.two_tower import SIZE, TwoTower
+from serving.files import write_json
 
 EPOCHS = 3
 BATCH_SIZE = 256

@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from components.encoder_store import StoredEncoder
-from components.glove import read_glove
-from components.legibility import check_encoder_reads, check_vectors_cover
-from components.pretrained import pretrained_source
-from components.progress import track
-from components.splits import Fitted
-from components.text_settings import TextSettings
-from components.trained import save_words
-from models.featuriser import FIRST_WORD
+from components.data.splits import Fitted
+from components.data.text.glove import read_glove
+from components.data.text.language_check import check_encoder_reads, check_vectors_cover
+from components.data.text.pretrained import pretrained_source
+from components.data.text.settings import TextSettings
+from components.data.text.stored_encoder import StoredEncoder
+from components.data.trained import save_words
+from components.support.progress import track
+from models.features.featuriser import FIRST_WORD
+from models.features.tokenizer import split_words
 from models.packing import PADDING
-from models.tokenizer import split_words
 
 RANDOM_SIZE = 300
 # The standard deviation of a vector's numbers, whatever its source, so that one learning rate and

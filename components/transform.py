@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from components.beam import combine_shards, total_counts
-from components.data_settings import BeamOptions
-from components.impressions import clicked_ids, count_values, has_both_labels
-from components.records import SHARD_SIZE, read_shard, write_shard
-from components.splits import Fitted, Split, Summary
-from components.words import article_batches, words_in
+from components.data.impressions import clicked_ids, count_values, has_both_labels
+from components.data.records import SHARD_SIZE, read_shard, write_shard
+from components.data.splits import Fitted, Split, Summary
+from components.data.words import article_batches, words_in
+from components.support.beam import combine_shards, total_counts
+from components.support.settings import BeamOptions
 from models.errors import InputError
 
 MAX_VALIDATION = 20_000

@@ -9,7 +9,7 @@ from keras import ops
 
 from models.encoded import Encoded, Tensor, take
 from models.errors import InputError
-from models.impressions import Impressions
+from models.fitting.impressions import Impressions
 from models.layers.word_embedding import WordEmbedding
 from models.packing import pack, placeholder_features
 from models.settings import RankerSettings, Sizes
@@ -36,7 +36,7 @@ class Batch(NamedTuple):
     readers: Tensor  # [groups], whose candidates each group is
 
 
-class Course(Protocol):
+class TrainingContext(Protocol):
     """What the Trainer offers to a ranker that is being fitted."""
 
     def descend(self, variables: Sequence[keras.Variable]) -> None:
@@ -69,7 +69,7 @@ class Ranker(keras.Model):
     """
 
     settings_type: ClassVar[type[RankerSettings]] = RankerSettings
-    # Any of `models.featuriser.FEATURES`, and "user" for the reader's id.
+    # Any of `models.features.featuriser.FEATURES`, and "user" for the reader's id.
     features: tuple[str, ...] = ("title",)
 
     def __init__(self, settings: Any, sizes: Sizes, **kwargs: Any) -> None:
@@ -102,7 +102,7 @@ class Ranker(keras.Model):
         """Score each of `[readers, candidates, ...]` on its own against its reader."""
         raise NotImplementedError
 
-    def learn(self, course: Course) -> None:
+    def learn(self, course: TrainingContext) -> None:
         """Fit the weights. Override this for anything but one run of gradient descent."""
         course.descend(self.trainable_variables)
 

@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from models.encoded import Tensor
-from models.featuriser import FIRST_WORD, Vocabulary
+from models.features.featuriser import FIRST_WORD, Vocabulary
 from models.layers.base import Layer
 
 SIZE = 128

@@ -11,13 +11,13 @@ from pathlib import Path
 from rich.filesize import decimal
 from rich.table import Table
 
-from components.files import size_of
-from components.progress import console
 from models.errors import InputError
-from pipeline.command import run_command
-from pipeline.config import load_settings
-from pipeline.steps import FINGERPRINT_LENGTH
-from pipeline.store import MANIFEST, UNFINISHED, Store
+from pipeline.cli.command import run_command
+from pipeline.config.settings import load_settings
+from pipeline.graph.steps import FINGERPRINT_LENGTH
+from pipeline.graph.store import MANIFEST, UNFINISHED, Store
+from serving.files import size_of
+from serving.terminal import console
 
 # A run of one model says nothing of whether last week's other trainings are still wanted.
 SPARED_DAYS = 7

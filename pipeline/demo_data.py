@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from components.data_settings import DemoSettings
-from components.progress import console
+from components.data.settings import DemoSettings
 from models.errors import InputError
-from pipeline.command import run_command
-from pipeline.flags import add_setting_flags, settings_from
+from pipeline.cli.command import run_command
+from pipeline.cli.flags import add_setting_flags, settings_from
+from serving.terminal import console
 
 
 def main() -> None:
@@ -18,7 +18,7 @@ def main() -> None:
     out, settings = arguments.out, settings_from(DemoSettings, arguments)
     _check_free(out)
 
-    from components.demo import generate
+    from components.data.demo import generate
 
     best_auc = generate(out, settings)
     console.print(f"Wrote train, dev and test to {out}.")

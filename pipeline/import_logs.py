@@ -5,11 +5,11 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from components.own_logs.settings import EVENT_TABLE, ImportSettings
-from components.progress import console
-from pipeline.command import run_command
-from pipeline.flags import add_setting_flags, settings_from
-from pipeline.table_flags import add_article_flags, add_column_flags, table_format
+from components.data.own_logs.settings import EVENT_TABLE, ImportSettings
+from pipeline.cli.command import run_command
+from pipeline.cli.flags import add_setting_flags, settings_from
+from pipeline.cli.table_flags import add_article_flags, add_column_flags, table_format
+from serving.terminal import console
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments = build_parser().parse_args(argv)
     form, settings = table_format(arguments), settings_from(ImportSettings, arguments)
 
-    from components.own_logs.importer import import_logs  # Too slow to import for `--help`.
+    from components.data.own_logs.importer import import_logs  # Too slow to import for `--help`.
 
     splits = import_logs(arguments.events, arguments.articles, arguments.out, form, settings)
     flags = " ".join(

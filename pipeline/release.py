@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from pipeline.command import run_command
-from pipeline.config import load_settings
-from pipeline.table_flags import add_article_flags, table_format
+from pipeline.cli.command import run_command
+from pipeline.cli.table_flags import add_article_flags, table_format
+from pipeline.config.settings import load_settings
 from serving.ids import pack_id
 
 ACTIONS = {
@@ -46,10 +46,10 @@ def main() -> None:
     arguments = parse_arguments()
     root = arguments.root or load_settings().root
     # Too slow to import for `--help`.
-    from components.own_logs.fresh_articles import read_any_articles
-    from components.release import changes
-    from components.release.shelf import Shelf
-    from components.release.status import show_status
+    from components.data.own_logs.fresh_articles import read_any_articles
+    from components.pusher.release import changes
+    from components.pusher.release.shelf import Shelf
+    from components.pusher.release.status import show_status
 
     shelf, model = Shelf(root), arguments.model
     match arguments.action:

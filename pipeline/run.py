@@ -4,11 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
-from components.data_settings import BeamOptions
+from components.support.settings import BeamOptions
 from models.architectures import BUILT_IN
-from pipeline.beam_flags import check_flag_names
-from pipeline.command import run_command
-from pipeline.config import Config, load_config
+from pipeline.cli.command import run_command
+from pipeline.config.settings import Config, load_config
 
 
 def parse_arguments() -> tuple[Config, BeamOptions]:
@@ -42,22 +41,22 @@ def parse_arguments() -> tuple[Config, BeamOptions]:
         ),
     ]
     arguments, flags = parser.parse_known_args()
-    check_flag_names(flags, [option.option_strings[0] for option in options])
     models = None if arguments.models is None else arguments.models.replace(",", " ").split()
     config = load_config(arguments.config, arguments.set, models)
-    return config, BeamOptions(runner=arguments.runner, flags=tuple(flags))
+    beam = BeamOptions(runner=arguments.runner, flags=tuple(flags))
+    if beam != BeamOptions():
+        from components.support.beam import check_flags  # Beam takes seconds to import.
+
+        check_flags(beam, [option.option_strings[0] for option in options])
+    return config, beam
 
 
 def main() -> int:
     config, beam = parse_arguments()
     # Everything below is imported late, so that help and mistakes are answered at once.
-    if beam != BeamOptions():
-        from components.beam import check_flags
-
-        check_flags(beam)
-    from pipeline.job import run_job
-    from pipeline.summary import show_summary
-    from pipeline.worker import help_to_train, is_worker
+    from pipeline.cli.summary import show_summary
+    from pipeline.graph.job import run_job
+    from pipeline.graph.worker import help_to_train, is_worker
 
     if is_worker():
         failures = help_to_train(config, beam)

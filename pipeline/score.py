@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from pipeline.command import run_command
+from pipeline.cli.command import run_command
 
 
 def score(behaviors: Path, prediction: Path) -> dict[str, Any]:
@@ -14,11 +14,11 @@ def score(behaviors: Path, prediction: Path) -> dict[str, Any]:
     # Imported here so that --help need not wait for them.
     import pandas as pd
 
-    from components.evaluation.impressions import id_lists
-    from components.impressions import clicked
-    from components.metrics import impression_metrics, summarise
-    from components.mind import read_behaviors
-    from components.prediction import PredictionReader
+    from components.data.evaluation.impressions import id_lists
+    from components.data.impressions import clicked
+    from components.data.metrics import impression_metrics, summarise
+    from components.data.mind import read_behaviors
+    from components.data.prediction import PredictionReader
 
     reader, tables = PredictionReader(prediction), []
     for block in read_behaviors(behaviors):

@@ -1,6 +1,11 @@
-"""Users' text, made safe to print."""
+"""The terminal, and users' text made safe to print on it."""
 
 import re
+
+from rich.console import Console
+
+# Users' text is printed as it is, never read as markup.
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 # Control characters but tab and newline, and the marks that reverse the direction of what follows.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from models.architectures import ranker_class, settings_class
-from models.featuriser import FIRST_WORD, Vocabulary
+from models.features.featuriser import FIRST_WORD, Vocabulary
 from models.two_tower import TwoTower
-from serving.export import export
+from serving.export.build import export
 from serving.settings import ServingSettings
 
 WORDS = [f"word{number}" for number in range(60)]

@@ -7,7 +7,7 @@ from functools import cache
 
 import pytest
 
-from pipeline.config import load_config
+from pipeline.config.settings import load_config
 from tests.commands import PROJECT, run
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]

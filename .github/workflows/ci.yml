@@ -40,7 +40,7 @@ jobs:
           sudo apt-get install -y -qq protobuf-compiler
           export TF_SERVING_SOURCE="$RUNNER_TEMP/tf-serving"
           git clone --depth 1 --branch 2.21.0 https://github.com/tensorflow/serving "$TF_SERVING_SOURCE"
-          make test ARGS=tests/serving/test_deploy.py
+          make test ARGS=tests/serving/deploy/test_deploy.py
 
       - name: Train and publish the default models
         run: |

@@ -8,7 +8,7 @@ from keras import ops
 from models.architectures import CaumSettings
 from models.encoded import Encoded, Tensor
 from models.layers.article_views import AttentiveText, CategoryView, EntityView
-from models.layers.candi_user import CandiUser
+from models.layers.caum.candi_user import CandiUser
 from models.ranker import Ranker, Scored
 from models.settings import Sizes
 

@@ -5,9 +5,9 @@ from typing import Any
 from keras import ops
 
 from models.encoded import Encoded, Tensor
-from models.layers.attended_scores import attended_scores
-from models.layers.entity_windows import EntityWindows
-from models.layers.strongest_windows import StrongestWindows
+from models.layers.baselines.attended_scores import attended_scores
+from models.layers.baselines.entity_windows import EntityWindows
+from models.layers.baselines.strongest_windows import StrongestWindows
 from models.ranker import Ranker, Scored
 from models.settings import RankerSettings, Sizes
 

@@ -7,19 +7,25 @@ import tensorflow as tf
 from keras import ops
 
 from models.architectures import FusionSettings
-from models.click_fitting import fit_clicks
 from models.encoded import Encoded, Tensor, take
-from models.impressions import Impressions
-from models.inference import for_each_article, in_parts, join
-from models.layers.evidence import LEAST_BLEND, SIGNALS, SIMILARITY_BLEND, TASTE_SIZE, Evidence
-from models.layers.gist import word_ids
+from models.fitting.click_fitting import fit_clicks
+from models.fitting.impressions import Impressions
+from models.fitting.interest_projection import taste_map
+from models.inference.encoding import for_each_article, in_parts, join
+from models.layers.fusion.evidence import (
+    LEAST_BLEND,
+    SIGNALS,
+    SIMILARITY_BLEND,
+    TASTE_SIZE,
+    Evidence,
+)
+from models.layers.fusion.gist import word_ids
+from models.layers.fusion.refinement import Refinement
 from models.layers.linear import unit
-from models.layers.refinement import Refinement
 from models.packing import pack
-from models.ranker import Course, Scored
+from models.ranker import Scored, TrainingContext
 from models.rankers.similarity import Similarity
 from models.settings import ENTITY_SIZE, Sizes
-from models.taste import taste_map
 
 # Ids number the commonest first, and only so many get a column of their own.
 COLUMNS = {"category": 32, "subcategory": 128}
@@ -81,7 +87,7 @@ class Fusion(Similarity):
         refinement = self.refinement.scores(reader, candidates)
         return Scored(similarity + self.trust[0] * gain + self.trust[1] * refinement, weights)
 
-    def learn(self, course: Course) -> None:
+    def learn(self, course: TrainingContext) -> None:
         super().learn(course)
         self._fit_evidence(course.sample)
         given = self.settings.refinement_trust

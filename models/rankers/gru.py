@@ -5,8 +5,8 @@ from typing import Any
 from keras import ops
 
 from models.encoded import Encoded, Tensor
-from models.layers.click_gru import ClickGru
-from models.layers.title_autoencoder import TitleAutoencoder
+from models.layers.baselines.click_gru import ClickGru
+from models.layers.baselines.title_autoencoder import TitleAutoencoder
 from models.rankers.recurrent import RecurrentRanker
 from models.settings import RankerSettings, Sizes
 

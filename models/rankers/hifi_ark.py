@@ -7,8 +7,8 @@ import keras
 from keras import ops
 
 from models.encoded import Encoded, Tensor
-from models.layers.archive import Archive
-from models.layers.attended_scores import attended_scores
+from models.layers.baselines.archive import Archive
+from models.layers.baselines.attended_scores import attended_scores
 from models.layers.convolved_text import ConvolvedText
 from models.ranker import Ranker, Scored
 from models.settings import RankerSettings, Sizes

@@ -8,25 +8,25 @@ from keras import ops
 
 from models.architectures import InteractionSettings
 from models.encoded import SLOTS, Encoded, Tensor
-from models.inference import ARTICLES_AT_ONCE, for_each_article
-from models.layers.attention_encoder import AttentionEncoder
-from models.layers.attention_interactor import AttentionInteractor
-from models.layers.cube_interactor import CubeInteractor
-from models.layers.dilated_encoder import DilatedEncoder
-from models.layers.kernel_interactor import KernelInteractor
-from models.layers.lstm_encoder import LstmEncoder
-from models.layers.matches import Pairing, pair_up, word_matches
+from models.fitting.interest_projection import taste_map
+from models.inference.encoding import ARTICLES_AT_ONCE, for_each_article
 from models.layers.padding import lengths
 from models.layers.personal_encoder import PersonalEncoder
-from models.layers.plane_interactor import PlaneInteractor
-from models.layers.predictor import Predictor
 from models.layers.rows import gather
 from models.layers.selector import spread
+from models.layers.sfi.attention_encoder import AttentionEncoder
+from models.layers.sfi.attention_interactor import AttentionInteractor
+from models.layers.sfi.cube_interactor import CubeInteractor
+from models.layers.sfi.dilated_encoder import DilatedEncoder
+from models.layers.sfi.kernel_interactor import KernelInteractor
+from models.layers.sfi.lstm_encoder import LstmEncoder
+from models.layers.sfi.matches import Pairing, pair_up, word_matches
+from models.layers.sfi.plane_interactor import PlaneInteractor
+from models.layers.sfi.predictor import Predictor
 from models.layers.tokens import sum_in_text
 from models.packing import pack
-from models.ranker import Course, Ranker, Scored
+from models.ranker import Ranker, Scored, TrainingContext
 from models.settings import TITLE_LENGTH, Sizes
-from models.taste import taste_map
 
 COARSE_SPREAD = 0.5
 
@@ -63,11 +63,11 @@ class InteractionRanker(Ranker):
         self.coarse_centre = self.add_weight((self.encoder.size,), "zeros", **fitted)
         self.coarse_gain = self.add_weight((), "ones", **fitted)
 
-    def learn(self, course: Course) -> None:
+    def learn(self, course: TrainingContext) -> None:
         self.calibrate(course)
         super().learn(course)
 
-    def calibrate(self, course: Course) -> None:
+    def calibrate(self, course: TrainingContext) -> None:
         """Start as a measure of similarity, from the titles and histories of the training logs."""
         if not self.settings.calibrated or self.personal:
             return

@@ -8,7 +8,7 @@ from keras import ops
 
 from models.encoded import Encoded, Tensor
 from models.layers.article_views import CategoryView
-from models.layers.click_gru import ClickGru
+from models.layers.baselines.click_gru import ClickGru
 from models.layers.convolved_text import ConvolvedText
 from models.layers.user_embedding import UserEmbedding
 from models.rankers.recurrent import RecurrentRanker

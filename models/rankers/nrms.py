@@ -6,7 +6,7 @@ import keras
 
 from models.encoded import Encoded, Tensor
 from models.layers.additive_pooling import AdditivePooling
-from models.layers.masked_attention import MaskedAttention
+from models.layers.baselines.masked_attention import MaskedAttention
 from models.layers.self_attention import SelfAttention
 from models.rankers.dot_product import DotProductRanker
 from models.settings import RankerSettings, Sizes

@@ -5,7 +5,7 @@ from typing import Any
 from keras import ops
 
 from models.encoded import Encoded, Tensor
-from models.ranker import Course, Ranker, Scored
+from models.ranker import Ranker, Scored, TrainingContext
 
 
 class Popularity(Ranker):
@@ -13,7 +13,7 @@ class Popularity(Ranker):
 
     features = ("clicks",)
 
-    def learn(self, course: Course) -> None:
+    def learn(self, course: TrainingContext) -> None:
         """There is nothing to fit: the featuriser holds the counts."""
 
     def encode_articles(self, articles: dict[str, Any], training: bool = False) -> Encoded:

@@ -8,7 +8,7 @@ from keras import ops
 from models.architectures import SfiSettings
 from models.encoded import Encoded
 from models.layers.selector import Selector
-from models.ranker import Course, Scored
+from models.ranker import Scored, TrainingContext
 from models.rankers.interaction import InteractionRanker
 from models.settings import Sizes
 
@@ -31,7 +31,7 @@ class Sfi(InteractionRanker):
         )
         self.selecting = True
 
-    def learn(self, course: Course) -> None:
+    def learn(self, course: TrainingContext) -> None:
         """In two stages, the encoder first learns from the latest clicks, and is then frozen."""
         if not self.settings.two_stage:
             super().learn(course)

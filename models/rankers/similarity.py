@@ -7,10 +7,10 @@ from keras import ops
 
 from models.architectures import SimilaritySettings
 from models.encoded import Encoded, Tensor
-from models.inference import for_each_article
-from models.layers.gist import Gist
+from models.inference.encoding import for_each_article
+from models.layers.fusion.gist import Gist
 from models.layers.linear import unit
-from models.ranker import Course, Ranker, Scored
+from models.ranker import Ranker, Scored, TrainingContext
 from models.settings import Sizes
 
 
@@ -28,7 +28,7 @@ class Similarity(Ranker):
             self.features = (*self.features, "sentence")
         self.gist = Gist(sizes.words, sizes.sentence_size or sizes.word_size, dtype="float32")
 
-    def learn(self, course: Course) -> None:
+    def learn(self, course: TrainingContext) -> None:
         """Reads titles and histories, and no labels."""
         self.gist.count_words(np.asarray(course.articles["title"]))
         embeddings = for_each_article(self.embed, course.articles)[1:]

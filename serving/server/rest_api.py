@@ -13,10 +13,10 @@ from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataReque
 from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusRequest
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
+from serving.export.session import DEFAULT_SIGNATURE
 from serving.protocol import predict_request
 from serving.server import rest_json
 from serving.server.service import Refusal, Service
-from serving.session import DEFAULT_SIGNATURE
 from serving.settings import MAX_MESSAGE_BYTES
 
 Endpoint = Callable[[Service, ModelSpec, bytes], str]

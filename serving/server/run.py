@@ -19,7 +19,7 @@ from models.errors import InputError
 from serving.server.grpc_api import grpc_server
 from serving.server.rest_api import rest_app
 from serving.server.service import Service
-from serving.server.versions import Model
+from serving.server.versions import ServedModel
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ async def serve(flags: Namespace) -> None:
         await _watch(models, flags.file_system_poll_wait_seconds, stopping)
 
 
-async def _watch(models: list[Model], seconds: float, stopping: asyncio.Event) -> None:
+async def _watch(models: list[ServedModel], seconds: float, stopping: asyncio.Event) -> None:
     while not stopping.is_set():
         try:
             await asyncio.wait_for(stopping.wait(), seconds or None)
@@ -72,7 +72,7 @@ async def _watch(models: list[Model], seconds: float, stopping: asyncio.Event) -
                     gc.collect()
 
 
-def _models(flags: Namespace) -> list[Model]:
+def _models(flags: Namespace) -> list[ServedModel]:
     if flags.model_config_file:
         paths = _read_model_config(flags.model_config_file)
     else:
@@ -86,7 +86,7 @@ def _models(flags: Namespace) -> list[Model]:
         if (path / "saved_model.pb").exists():
             raise InputError(f"{path} is one version. Give the folder above it, {path.parent}.")
     threads = flags.tensorflow_intra_op_parallelism, flags.tensorflow_inter_op_parallelism
-    return [Model(name, path, *threads) for name, path in paths.items()]
+    return [ServedModel(name, path, *threads) for name, path in paths.items()]
 
 
 def _read_model_config(path: Path) -> dict[str, Path]:

@@ -19,9 +19,9 @@ from tensorflow_serving.apis.get_model_status_pb2 import (
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 from tensorflow_serving.apis.predict_pb2 import PredictRequest, PredictResponse
 
+from serving.export.session import DEFAULT_SIGNATURE
 from serving.protocol import read_tensor, write_tensor
-from serving.server.versions import Loaded, Model
-from serving.session import DEFAULT_SIGNATURE
+from serving.server.versions import Loaded, ServedModel
 from serving.settings import MAX_READERS
 
 LONGEST_MESSAGE = 1024
@@ -39,7 +39,7 @@ class Refusal(Exception):
 
 
 class Service:
-    def __init__(self, models: Iterable[Model]) -> None:
+    def __init__(self, models: Iterable[ServedModel]) -> None:
         self.models = {model.name: model for model in models}
 
     def predict(self, request: PredictRequest) -> PredictResponse:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from tensorflow_serving.apis.get_model_status_pb2 import ModelVersionStatus
 
-from serving.session import Session
+from serving.export.session import Session
 
 log = logging.getLogger(__name__)
 
 
-class Version(NamedTuple):
+class VersionFolder(NamedTuple):
     """A version's folder as it was at one moment. One that has changed since is another version."""
 
     number: int
@@ -20,11 +20,11 @@ class Version(NamedTuple):
 
 
 class Loaded(NamedTuple):
-    version: Version
+    version: VersionFolder
     session: Session
 
 
-class Model:
+class ServedModel:
     """Serves the highest-numbered folder under `base_path` that loads and answers its warm-up.
 
     One thread calls `poll`. A request reads `current` once and keeps that session, so the switch
@@ -37,12 +37,12 @@ class Model:
         self.base_path = base_path
         self.current: Loaded | None = None
         self._threads = threads
-        self._broken: dict[Version, str] = {}
+        self._broken: dict[VersionFolder, str] = {}
 
     def poll(self) -> bool:
         """Switch to the version that should be served. Returns whether that was another one."""
         before = self.current
-        broken: dict[Version, str] = {}
+        broken: dict[VersionFolder, str] = {}
         for folder in self._folders():
             try:
                 version = _version_in(folder)
@@ -76,7 +76,7 @@ class Model:
         numbered = [path for path in self.base_path.glob("*") if path.name.isdecimal()]
         return sorted(numbered, key=lambda path: int(path.name), reverse=True)
 
-    def _switch_to(self, version: Version) -> str | None:
+    def _switch_to(self, version: VersionFolder) -> str | None:
         """Returns what is wrong with `version`, if it cannot be served."""
         try:
             session = Session(version.folder, *self._threads)
@@ -91,7 +91,7 @@ class Model:
         return None
 
 
-def _version_in(folder: Path) -> Version:
+def _version_in(folder: Path) -> VersionFolder:
     stats = {path: path.stat() for path in folder.rglob("*")}
     files = frozenset((path, stat.st_size, stat.st_mtime_ns) for path, stat in stats.items())
-    return Version(int(folder.name), folder, files)
+    return VersionFolder(int(folder.name), folder, files)

@@ -3,13 +3,14 @@ import json
 import numpy as np
 import pytest
 
-from components.data_settings import BeamOptions, DemoSettings
-from components.demo import generate
+from components.data.demo import generate
+from components.data.settings import DemoSettings
+from components.data.text.settings import TextSettings
+from components.data.trained import load_retriever, load_vocabulary
 from components.example_gen import example_gen
 from components.retriever import retriever
+from components.support.settings import BeamOptions
 from components.text_embedder import text_embedder
-from components.text_settings import TextSettings
-from components.trained import load_retriever, load_vocabulary
 from components.transform import transform
 from models.two_tower import SIZE
 

@@ -4,13 +4,14 @@ import pytest
 import tensorflow as tf
 from scipy.spatial.distance import cosine
 
-from components.encoder_store import StoredEncoder, encoder_store
-from components.splits import Fitted
+from components.data.splits import Fitted
+from components.data.text.settings import TextSettings
+from components.data.text.stored_encoder import StoredEncoder
+from components.data.trained import load_words
+from components.encoder_store import encoder_store
 from components.text_embedder import SCALE, text_embedder
-from components.text_settings import TextSettings
-from components.trained import load_words
 from models.errors import InputError
-from models.featuriser import FIRST_WORD
+from models.features.featuriser import FIRST_WORD
 from tests.encoders import SIZE, write_word_piece_encoder
 
 WORDS = ["the", "cup", "final", "qq"]

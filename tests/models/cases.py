@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import tensorflow as tf
 
-from components.training.articles import ArticleTable, distinct_rows
+from components.data.article_table import ArticleTable, distinct_rows
 from models.architectures import BUILT_IN
 from models.packing import pack
 from models.ranker import Batch

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 
 from models.architectures import BUILT_IN, settings_class
-from serving.session import Session
+from serving.export.session import Session
 from tests.commands import PROJECT, run
 
 MODELS, OWN_MODEL = (

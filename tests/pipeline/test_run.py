@@ -14,17 +14,17 @@ import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
 
-from components.data_settings import BeamOptions
-from components.mind import read_behaviors
-from components.release.comparison import validation_auc
-from components.release.shelf import Shelf
-from components.splits import Fitted
+from components.data.mind import read_behaviors
+from components.data.splits import Fitted
+from components.pusher.comparison import validation_auc
+from components.pusher.release.shelf import Shelf
+from components.support.settings import BeamOptions
 from models.errors import InputError
-from pipeline.config import load_config
-from pipeline.graph import Graph
-from pipeline.job import run_job
-from pipeline.store import Store
-from serving.session import Session
+from pipeline.config.settings import load_config
+from pipeline.graph.job import run_job
+from pipeline.graph.store import Store
+from pipeline.graph.wiring import Graph
+from serving.export.session import Session
 from tests.commands import run
 
 

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from components.metrics import METRICS, impression_metrics, ranks, summarise
-from components.prediction import MAX_LINE, PredictionReader, Ranked, write_prediction
+from components.data.metrics import METRICS, impression_metrics, ranks, summarise
+from components.data.prediction import MAX_LINE, PredictionReader, RankBatch, write_prediction
 from models.errors import InputError
 from pipeline.score import score
 
@@ -118,7 +118,9 @@ def test_our_own_prediction_scores_as_its_scores_do(tmp_path_factory, impression
     ids, counts = [f"{n}" for n in range(len(impressions))], np.array([*map(len, impressions)])
     listed = [" ".join(f"N{n}-{int(y)}" for n, y in enumerate(labels)) for labels in impressions]
     scores = np.random.default_rng(0).normal(size=counts.sum())
-    write_prediction(folder / "prediction.zip", [Ranked(ids, counts, ranks(scores, counts, ids))])
+    write_prediction(
+        folder / "prediction.zip", [RankBatch(ids, counts, ranks(scores, counts, ids))]
+    )
     found = score(
         write_behaviors(folder, dict(zip(ids, listed, strict=True))), folder / "prediction.zip"
     )

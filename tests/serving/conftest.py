@@ -6,7 +6,7 @@ import grpc
 import pytest
 
 from benchmarks.server_process import Server, running_server
-from components.mind import read_news
+from components.data.mind import read_news
 
 
 @pytest.fixture(scope="session")

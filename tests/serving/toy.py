@@ -3,7 +3,7 @@
 import tensorflow as tf
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
-from serving.layout import WARMUP_FILE
+from serving.export.layout import WARMUP_FILE
 from serving.protocol import predict_request
 
 READER = {"user": ["U1"], "history": ["N1"], "candidates": ["N2"]}

@@ -1,0 +1,5 @@
+"""Invented logs in MIND's format."""
+
+from components.data.demo.logs import generate
+
+__all__ = ["generate"]

@@ -1,0 +1,1 @@
+"""Scores and figures, as the evaluating steps write and read them."""

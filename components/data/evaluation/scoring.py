@@ -1,0 +1,40 @@
+"""An export's scores for impressions."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from components.data.evaluation.scores import Scores
+from models.errors import InputError
+from serving.settings import MAX_READERS
+
+
+def score_impressions(call: Callable[..., dict[str, np.ndarray]], shard: pd.DataFrame) -> Scores:
+    """`call` is that of a `Session` or an `Export`."""
+    rows: list[np.ndarray] = []
+    for first in range(0, len(shard), MAX_READERS):
+        readers = shard[first : first + MAX_READERS]
+        inputs = {name: readers[name].tolist() for name in ("user", "history", "candidates")}
+        answer = call("serving_default", **inputs)
+        if error := next(filter(None, answer["error"]), None):
+            raise InputError(error.decode())
+        rows += [row[:count] for row, count in zip(answer["scores"], answer["count"], strict=True)]
+    scores = Scores(
+        shard["id"].tolist(), np.array([len(row) for row in rows]), np.concatenate(rows)
+    )
+    _check(scores)
+    return scores
+
+
+def _check(scores: Scores) -> None:
+    # The lowest finite score is the export's answer for an article that it does not know.
+    unusable = ~np.isfinite(scores.values) | (scores.values == np.finfo(np.float32).min)
+    if unusable.any():
+        impression = scores.ids[
+            np.searchsorted(np.cumsum(scores.counts), unusable.argmax(), "right")
+        ]
+        raise RuntimeError(
+            f"The model has no usable score for a candidate of impression {impression}: either the "
+            "score is not finite, or the article is not in the export's catalog."
+        )

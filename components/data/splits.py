@@ -1,0 +1,126 @@
+"""What ExampleGen and Transform write, as later steps read it. Imports no TensorFlow."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from components.data.records import read_shard
+
+__all__ = ["Fitted", "Split", "Summary", "merge_articles", "merge_entities", "read_shard"]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A split's size, and its span in epoch seconds."""
+
+    impressions: int
+    clicks: int
+    labelled: bool
+    first_time: int
+    last_time: int
+    # Whether the candidates that were not clicked were drawn by an import, rather than logged.
+    sampled: bool = False
+
+
+class Split:
+    """A folder of impressions. ExampleGen's also holds their articles and entity vectors."""
+
+    def __init__(self, folder: Path) -> None:
+        # Absolute, because a worker's current folder is not ours.
+        self.folder = folder.absolute()
+        self.articles_file = self.folder / "articles.parquet"
+        self.entities_file = self.folder / "entities.npz"
+        self._summary_file = self.folder / "summary.json"
+
+    def shard(self, number: int) -> Path:
+        return self.folder / f"impressions-{number:06}.tfrecord"
+
+    @property
+    def shards(self) -> list[Path]:
+        return sorted(self.folder.glob("impressions-*.tfrecord"))
+
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary(**json.loads(self._summary_file.read_text()))
+
+    def write_summary(self, summary: Summary) -> None:
+        self._summary_file.write_text(json.dumps(asdict(summary), indent=2))
+
+    def impressions(self) -> Iterator[pd.DataFrame]:
+        """One frame for each shard."""
+        return map(read_shard, self.shards)
+
+    def articles(self, columns: list[str] | None = None) -> pd.DataFrame:
+        """`ARTICLE_COLUMNS`, then three times in epoch seconds.
+
+        `published` is null unless an import gave it. `first_shown` and `last_shown` are null for an
+        article that was never a candidate.
+        """
+        return pd.read_parquet(self.articles_file, columns=columns)
+
+    def article_ids(self) -> pa.Array:
+        return pq.read_table(self.articles_file, columns=["id"])["id"].combine_chunks()
+
+    def entities(self) -> dict[str, np.ndarray]:
+        with np.load(self.entities_file) as stored:
+            return dict(zip(stored["ids"].tolist(), stored["vectors"], strict=True))
+
+
+class Fitted:
+    """Transform's folder: train cut in two by time, and what was counted in it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.fit = Split(folder / "fit")
+        self.validation = Split(folder / "validation")
+        self.counts_file = folder.absolute() / "counts.parquet"
+
+    def counts(self, kind: str) -> dict[str, int]:
+        """How often each value of one kind (such as `word`) occurs, commonest first."""
+        table = pd.read_parquet(self.counts_file, filters=[("kind", "==", kind)])
+        return dict(zip(table["value"].tolist(), table["count"].tolist(), strict=True))
+
+    @property
+    def words(self) -> list[str]:
+        return list(self.counts("word"))
+
+    @property
+    def categories(self) -> list[str]:
+        return list(self.counts("category"))
+
+    @property
+    def subcategories(self) -> list[str]:
+        return list(self.counts("subcategory"))
+
+    @property
+    def users(self) -> list[str]:
+        """The users of `fit`: a vector for a later one would never be trained."""
+        return list(self.counts("user"))
+
+    def clicks(self, with_validation: bool) -> dict[str, int]:
+        """The clicks on each article that has any."""
+        return self.counts("train click" if with_validation else "fit click")
+
+
+def merge_articles(splits: Iterable[Split]) -> pd.DataFrame:
+    """Each article once, as the latest split that lists it has it, shown over all of them."""
+    rows = pd.concat([split.articles() for split in _oldest_first(splits)], ignore_index=True)
+    by_id = rows.groupby("id", sort=False)
+    rows["first_shown"] = by_id["first_shown"].transform("min")
+    rows["last_shown"] = by_id["last_shown"].transform("max")
+    return rows.drop_duplicates("id", keep="last", ignore_index=True)
+
+
+def merge_entities(splits: Iterable[Split]) -> dict[str, np.ndarray]:
+    """Each entity's vector, from the latest split that has one."""
+    return {id_: row for split in _oldest_first(splits) for id_, row in split.entities().items()}
+
+
+def _oldest_first(splits: Iterable[Split]) -> list[Split]:
+    return sorted(splits, key=lambda split: split.summary.last_time)

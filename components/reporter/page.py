@@ -1,0 +1,151 @@
+"""`report.html`: chooses what the page shows. The templates escape every value."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from components.data.evaluation.files import split_label
+from components.data.metrics import METRICS
+from components.reporter import plots
+from components.reporter.drawing import Drawer, series_style
+from components.reporter.published import published_for
+from components.reporter.results import Result
+from components.reporter.runs import BASELINE
+from components.reporter.sweeps import find_grids, find_lines
+
+METRIC_NAMES = dict(zip(METRICS, ("AUC", "MRR", "nDCG@5", "nDCG@10"), strict=True))
+# The statistics whose keys do not explain them.
+STATISTIC_NAMES = {
+    "users": "Readers",
+    "sampled": "Sampled negatives",
+    "first_time": "First impression (UTC)",
+    "last_time": "Last impression (UTC)",
+    "cold_reader_share": "Impressions with no history",
+    "history_clicks": "Clicks in histories",
+    "missing_history_clicks": "Clicks in histories on missing articles",
+    "entity_coverage": "Entity mentions with a vector",
+    "multi_click_share": "Impressions with several clicks",
+    "one_label_impressions": "Impressions with only clicks, or none",
+    "new_user_share": "Readers who are not in train",
+    "fresh_article_share": "Candidate articles that are not in train",
+    "vocabulary_coverage": "Title words that occur in train",
+}
+SIGNIFICANCE = 0.05
+
+
+def render_page(
+    results: list[Result],
+    tables: dict[str, pd.DataFrame],
+    warnings: list[str],
+    demo: bool,
+    sampled: set[str],
+) -> str:
+    splits = sorted({split for result in results for split in result.splits})
+    rankings = {split: ranked for split in splits if (ranked := _ranking(results, split))}
+    # Every section after the comparison is about one split: dev, or else test.
+    split, ranking = next(iter(rankings.items()), ("", []))
+    measured = [result for result in results if result in ranking]
+    return (
+        _templates()
+        .get_template("page.html")
+        .render(
+            results=results,
+            rankings=rankings,
+            split=split,
+            ranking=ranking,
+            floor=next((result for result in ranking if result.name == BASELINE), None),
+            tables=tables,
+            warnings=warnings,
+            demo=demo,
+            sampled=sampled,
+            split_labels={each: split_label(each, each in sampled) for each in splits},
+            against=partial(_against, tables.get("paired_tests")),
+            slices=_slices(tables.get("slices"), split),
+            lines=find_lines(measured),
+            grids=find_grids(measured),
+            explained=_explained(ranking or results),
+            styles={result.name: series_style(number) for number, result in enumerate(results)},
+            draw=Drawer(),
+            plots=plots,
+            published_for=published_for,
+            metric_names=METRIC_NAMES,
+            statistic_names=STATISTIC_NAMES,
+        )
+    )
+
+
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": _number, "counted": _counted, "statistic": _statistic}
+    return environment
+
+
+def _ranking(results: list[Result], split: str) -> list[Result]:
+    measured = [each for each in results if each.metrics.get(split, {}).get("impressions")]
+    return sorted(measured, key=lambda result: -result.metrics[split]["auc"])
+
+
+def _against(
+    tests: pd.DataFrame | None, split: str, model: Result, other: Result
+) -> dict[str, Any] | None:
+    """The paired test of `model`'s AUC less `other`'s."""
+    if tests is None or model is other:
+        return None
+    names = [model.name, other.name]
+    found = tests[(tests["split"] == split) & (tests["metric"] == "auc")]
+    for test in found[found["model"].isin(names) & found["other"].isin(names)].itertuples():
+        return {
+            "difference": test.difference * (1 if test.model == model.name else -1),
+            "p": test.p_holm,
+            "clear": test.p_holm < SIGNIFICANCE,
+        }
+    return None
+
+
+def _slices(table: pd.DataFrame | None, split: str) -> dict[str, dict[str, dict[str, Any]]]:
+    """Each slice's groups, and each group's row by model."""
+    slices: dict[str, dict[str, dict[str, Any]]] = {}
+    for row in [] if table is None else table[table["split"] == split].to_dict("records"):
+        slices.setdefault(row["slice"], {}).setdefault(row["group"], {})[row["model"]] = row
+    return slices
+
+
+def _explained(results: list[Result]) -> list[Result]:
+    """Whose readers to show: the best model that matches words, and the best of another kind."""
+
+    def shows(result: Result, key: str) -> bool:
+        return any(example.get(key) for example in result.inspection.get("examples", []))
+
+    personal = [result for result in results if shows(result, "reasons")]
+    personal.sort(
+        key=lambda each: not (shows(each, "words") and each.inspection["informativeness"])
+    )
+    others = [each for each in personal if each.spec.architecture != personal[0].spec.architecture]
+    return personal[:1] + others[:1]
+
+
+def _number(value: Any, form: str = ".4f") -> str:
+    return "–" if pd.isna(value) else format(value, form).replace("-", "−")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _statistic(value: Any, key: str) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, str):
+        return f"{pd.Timestamp(value):%Y-%m-%d %H:%M}" if key.endswith("_time") else value
+    if key.endswith(("_share", "_rate", "_coverage")):
+        return _number(value, ".1%")
+    return _number(value, ",.1f" if key.startswith("mean_") else ",.0f")

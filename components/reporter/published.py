@@ -1,0 +1,30 @@
+"""The figures that the SFI paper and the CAUM slides print. None of them was measured here."""
+
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from models.fitting.settings import ModelSpec
+
+# How the weights start is no part of an architecture.
+_NOT_THE_MODEL = {"train_word_vectors", "calibrated"}
+
+
+@cache
+def published() -> pd.DataFrame:
+    """A row a method and table. `settings` is how it differs from its architecture's default."""
+    table = pd.read_csv(Path(__file__).with_name("published.csv"))
+    return table.fillna({"architecture": "", "settings": ""})
+
+
+def published_for(spec: ModelSpec) -> pd.DataFrame:
+    """The rows for exactly this model: an ablation is not given the whole model's figures."""
+
+    def describes(settings: str) -> bool:
+        changes = dict(pair.split("=") for pair in settings.split())
+        ours = type(spec.settings)(**changes).model_dump(exclude=_NOT_THE_MODEL)
+        return ours == spec.settings.model_dump(exclude=_NOT_THE_MODEL)
+
+    rows = published()[published()["architecture"] == spec.architecture]
+    return rows.loc[[describes(settings) for settings in rows["settings"]]]

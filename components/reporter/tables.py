@@ -1,0 +1,136 @@
+"""The report's tables. The page and the CSV files are both made from these."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from components.data.evaluation.uncertainty import paired_tests
+from components.data.metrics import METRICS
+from components.reporter.published import published
+from components.reporter.results import Result
+
+Rows = Iterator[dict[str, Any]]
+
+
+def build_tables(
+    results: list[Result], statistics: dict[str, Any], recall: dict[str, Any] | None
+) -> dict[str, pd.DataFrame]:
+    """By file name. A table with nothing to say is left out."""
+    tables = {
+        "comparison": pd.DataFrame(_comparison(results)),
+        "seeds": pd.DataFrame(_seeds(results)),
+        "paired_tests": pd.DataFrame(_paired_tests(results)),
+        "slices": _slices(results),
+        "curves": pd.DataFrame(_curves(results)),
+        "sweeps": pd.DataFrame(_sweeps(results)),
+        "informativeness": pd.DataFrame(_informativeness(results)),
+        "examples": pd.DataFrame(_examples(results)),
+        "shortlist": pd.DataFrame([recall] if recall else []),
+        "data": pd.DataFrame(_data(statistics)),
+        "published": published(),
+    }
+    return {name: table for name, table in tables.items() if len(table)}
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """With a byte-order mark, without which Excel misreads accents."""
+    table.map(_inert).to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
+
+
+def _inert(cell: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that makes it text."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{cell}"
+    return cell
+
+
+def _evaluated(results: list[Result]) -> list[tuple[Result, str]]:
+    return [(result, split) for result in results for split in result.splits]
+
+
+def _comparison(results: list[Result]) -> Rows:
+    for result in results:
+        training = {f"train_{k}": value for k, value in result.metrics.get("train", {}).items()}
+        for split in result.splits or [""]:
+            row = {"model": result.name, "split": split, **result.metrics.get(split, {})}
+            for name, spread in row.pop("spread", {}).items():
+                row[f"{name}_spread"] = spread
+            for name in METRICS if split else ():
+                row[f"{name}_low"], row[f"{name}_high"] = row.pop(f"{name}_interval")
+            yield row | training | {"failed": result.metrics.get("failed", "")}
+
+
+def _seeds(results: list[Result]) -> Rows:
+    for result, split in _evaluated(results):
+        for figures in result.evaluations(split):
+            del figures["slices"]
+            yield {"model": result.name, "split": split, **figures}
+
+
+def _paired_tests(results: list[Result]) -> Rows:
+    for split in dict.fromkeys(split for _, split in _evaluated(results)):
+        tables = {each.name: each.impressions(split) for each in results if split in each.splits}
+        readers = next(iter(tables.values()))["reader"]
+        if len(tables) < 2 or readers.nunique() < 2:
+            continue
+        for metric in METRICS:
+            values = pd.DataFrame({name: table[metric] for name, table in tables.items()})
+            for test in paired_tests(values, readers.to_numpy()).to_dict("records"):
+                yield {"split": split, "metric": metric, **test}
+
+
+def _slices(results: list[Result]) -> pd.DataFrame:
+    rows = pd.DataFrame(
+        {"model": result.name, "split": split, **row}
+        for result, split in _evaluated(results)
+        for figures in result.evaluations(split)
+        for row in figures["slices"]
+    )
+    if rows.empty:
+        return rows
+    keys = ["model", "split", "slice", "group", "impressions"]
+    figures = rows.set_index(keys)[[*METRICS, "auc_margin"]].astype(float)
+    return figures.groupby(keys, sort=False).mean().reset_index()
+
+
+def _curves(results: list[Result]) -> Rows:
+    for result in results:
+        for seed, training in result.trainings.items():
+            for epoch, figures in enumerate(training["epochs"], 1):
+                kept = epoch == training["best_epoch"]
+                yield {"model": result.name, "seed": seed, "epoch": epoch, "kept": kept, **figures}
+
+
+def _sweeps(results: list[Result]) -> Rows:
+    for result, split in _evaluated(results):
+        if result.swept:
+            figures = {name: result.metrics[split][name] for name in METRICS}
+            row = {"sweep": result.entry, "model": result.name, "split": split}
+            yield row | result.swept | figures
+
+
+def _informativeness(results: list[Result]) -> Rows:
+    for result in results:
+        for row in result.inspection.get("informativeness", []):
+            yield {"model": result.name, **row}
+
+
+def _examples(results: list[Result]) -> Rows:
+    for result in results:
+        for reader, example in enumerate(result.inspection.get("examples", []), 1):
+            for kind, key in (("recommendation", "recommendations"), ("past click", "reasons")):
+                for rank, row in enumerate(example[key], 1):
+                    yield {
+                        "model": result.name,
+                        "reader": reader,
+                        "kind": kind,
+                        "rank": rank,
+                        **row,
+                    }
+
+
+def _data(statistics: dict[str, Any]) -> Rows:
+    for split, figures in statistics["splits"].items():
+        yield {"split": split, **figures}

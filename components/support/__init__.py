@@ -1,0 +1,1 @@
+"""Running on Beam, and showing progress."""

@@ -1,0 +1,30 @@
+"""Progress bars and status lines."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import TypeVar
+
+from rich.progress import track as rich_track
+
+from serving.terminal import console
+
+Item = TypeVar("Item")
+
+
+def track(items: Iterable[Item], description: str) -> Iterable[Item]:
+    """Yield `items` under a progress bar that disappears when they end."""
+    return rich_track(
+        items, description, console=console, transient=True, disable=not console.is_terminal
+    )
+
+
+def report(outcome: str, text: str) -> None:
+    style = {"reused": "dim", "failed": "red"}.get(outcome)
+    console.print(f"{outcome:>8}  {text}", style=style)
+
+
+@contextmanager
+def running(label: str) -> Iterator[None]:
+    """On a terminal, shows what is going on until it ends."""
+    with console.status(label) if console.is_terminal else nullcontext():
+        yield

@@ -1,0 +1,121 @@
+"""The input pipeline: shards of impressions in, batches of clicks out."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from components.data.article_table import ArticleTable, distinct_rows
+from components.data.negative_sampling import Clicks, sample_clicks
+from components.data.splits import Split
+from components.trainer import cluster
+from components.trainer.padding import pad_batch
+from models.encoded import Tensor
+from models.fitting.settings import TrainSettings
+from models.packing import pack
+from models.ranker import Batch
+
+_COLUMNS = ("user", "history", "candidates", "labels")
+_OPEN_SHARDS = 4
+_WHOLE_SHARD = 2**16
+
+
+class Example(NamedTuple):
+    """One device's part of a step."""
+
+    batch: Batch
+    real: Tensor  # [clicks], 1 for a click and 0 for padding
+    step_clicks: Tensor  # [], the real clicks on all devices together
+
+
+class Batches:
+    """Streams epochs that depend only on the seed and the epoch's number.
+
+    A shard's clicks are sorted by the length of their history and cut into batches, which are then
+    shuffled: a batch is only as wide as its longest history. Devices share each batch between
+    them, so the number of devices does not change what a step learns from.
+    """
+
+    def __init__(
+        self, splits: Sequence[Split], table: ArticleTable, settings: TrainSettings, seed: int
+    ) -> None:
+        self.shards = [str(shard) for split in splits for shard in split.shards]
+        self.clicks = sum(split.summary.clicks for split in splits)
+        self.table = table
+        self.settings = settings
+        self.seed = seed
+
+    def epoch(self, number: int, skip: int = 0) -> tf.distribute.DistributedDataset:
+        """An `Example` for each device at each step, without the first `skip` steps."""
+        return cluster.strategy().distribute_datasets_from_function(
+            lambda place: self._examples(
+                tf.constant(number, tf.int64),
+                tf.constant(skip, tf.int64),
+                place.input_pipeline_id,
+                place.num_input_pipelines,
+                place.num_replicas_in_sync,
+            ).prefetch(4)
+        )
+
+    @tf.function(autograph=False)  # Traced once, rather than for each epoch.
+    def _examples(
+        self, epoch: Tensor, skip: Tensor, worker: int, workers: int, devices: int
+    ) -> tf.data.Dataset:
+        seeds = tf.random.split(tf.stack([self.seed, epoch]), len(self.shards) + 1)
+        order = _permutation(len(self.shards), seeds[-1])
+        shards = tf.data.Dataset.from_tensor_slices((tf.gather(self.shards, order), seeds[:-1]))
+        steps = shards.interleave(self._steps, cycle_length=_OPEN_SHARDS).skip(skip)
+        local = devices // workers
+        parts = tf.data.Dataset.range(worker * local, (worker + 1) * local, output_type=tf.int32)
+        return steps.flat_map(
+            lambda clicks: parts.map(lambda part: self._example(clicks, part, devices))
+        )
+
+    def _steps(self, shard: Tensor, seed: Tensor) -> tf.data.Dataset:
+        sample_seed, order_seed = tf.unstack(tf.random.split(seed))
+        columns = dict.fromkeys(_COLUMNS, tf.io.FixedLenFeature([], tf.string))
+
+        def cut(records: Tensor) -> tf.data.Dataset:
+            impressions = tf.io.parse_example(records, columns)
+            clicks = sample_clicks(impressions, self.table, self.settings.negatives, sample_seed)
+            count = tf.size(clicks.impression, tf.int64)
+            steps = -(-count // self.settings.batch_size)
+
+            def step(number: Tensor) -> Clicks:
+                span = slice(number * count // steps, (number + 1) * count // steps)
+                return clicks._replace(
+                    impression=clicks.impression[span], candidates=clicks.candidates[span]
+                )
+
+            order = tf.cast(_permutation(steps, order_seed), tf.int64)
+            return tf.data.Dataset.from_tensor_slices(order).map(step)
+
+        return tf.data.TFRecordDataset(shard).batch(_WHOLE_SHARD).flat_map(cut)
+
+    def _example(self, clicks: Clicks, part: Tensor, parts: int) -> Example:
+        count = tf.size(clicks.impression)
+        size = -(-(self.settings.batch_size if self.settings.xla else count) // parts)
+        places = part * size + tf.range(size)
+        chosen = tf.minimum(places, count - 1)
+        impressions, readers = tf.unique(tf.gather(clicks.impression, chosen))
+        history = tf.gather(clicks.history, impressions)
+        width = tf.reduce_max(tf.math.count_nonzero(history >= 0, axis=1))
+        rows, history, candidates = distinct_rows(
+            history[:, :width], tf.gather(clicks.candidates, chosen)
+        )
+        batch = Batch(
+            articles=pack(self.table.take(rows)),
+            history=history,
+            users=tf.gather(clicks.users, impressions),
+            candidates=tf.ensure_shape(candidates, [None, 1 + self.settings.negatives]),
+            readers=readers,
+        )
+        return Example(
+            batch=pad_batch(batch) if self.settings.xla else batch,
+            real=tf.cast(places < count, tf.float32),
+            step_clicks=tf.cast(count, tf.float32),
+        )
+
+
+def _permutation(size: Tensor, seed: Tensor) -> Tensor:
+    return tf.argsort(tf.random.stateless_uniform([size], seed))

@@ -1,0 +1,199 @@
+"""The training loop: epochs, early stopping, checkpoints."""
+
+import math
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import pandas as pd
+from rich.progress import Progress
+
+from components.data.impressions import has_both_labels
+from components.data.records import read_shard
+from components.data.trained import own_variables
+from components.trainer import cluster
+from components.trainer.batches import Batches
+from components.trainer.checkpoint import Checkpoint, Stage, restore, snapshot
+from components.trainer.tensorboard import Board
+from components.trainer.train_step import TrainStep, learning_rate
+from components.trainer.validation import Validation
+from models.encoded import Tensor
+from models.errors import InputError
+from models.fitting.impressions import Impressions
+from models.ranker import Ranker
+from serving.terminal import console
+
+SAMPLE_SIZE = 20_000
+
+
+class TrainingLoop:
+    """Fits a ranker as its `learn` asks, going on from the checkpoint at `path` if there is one.
+
+    After an interruption `learn` runs again from its start. A descent that had ended then only
+    restores its result, so whatever `learn` does between descents happens as it did before.
+    """
+
+    def __init__(
+        self,
+        ranker: Ranker,
+        batches: Batches,
+        validation: Validation | None,
+        path: Path,
+        tensorboard: Path,
+    ) -> None:
+        self.ranker = ranker
+        self.batches = batches
+        self.settings = batches.settings
+        self.validation = validation
+        self.path = path
+        self.checkpoint = Checkpoint.load(path)
+        self.position = self.checkpoint.position
+        self.board = Board(tensorboard if cluster.is_chief() else None, self.checkpoint.curves)
+        self.descents = 0
+        self.notes: dict[str, Any] = {}
+        self.saved_at = time.perf_counter()
+
+    def descend(self, variables: Sequence[keras.Variable]) -> None:
+        """Run gradient descent on `variables`, and leave the ranker at its best epoch."""
+        if "clicks" in self.ranker.features:
+            raise InputError(
+                "A model that reads `clicks` cannot learn by gradient descent: each count includes "
+                "the click being predicted. Take it out of `features`, or override `learn`."
+            )
+        if self.descents == len(self.position.stages):
+            self.position.stages.append(Stage())
+        stage, best = self.position.stages[self.descents], f"best-{self.descents}"
+        self.descents += 1
+        if not self._is_over(stage):
+            self._run(stage, variables, best)
+        restore(own_variables(self.ranker), self.checkpoint.snapshots[best])
+
+    @property
+    def articles(self) -> dict[str, Tensor]:
+        return self.batches.table.features
+
+    @cached_property
+    def sample(self) -> Impressions:
+        shards = [Path(shard) for shard in self.batches.shards]
+        frames: list[pd.DataFrame] = []
+        for number in np.random.default_rng(0).permutation(len(shards)):
+            frame = read_shard(shards[number])
+            frames.append(frame[has_both_labels(frame)])
+            if sum(map(len, frames)) >= SAMPLE_SIZE:
+                break
+        return self.batches.table.impressions(pd.concat(frames).sort_values("time", kind="stable"))
+
+    @property
+    def held_out(self) -> Impressions | None:
+        return self.validation.impressions if self.validation else None
+
+    def score_held_out(self) -> np.ndarray:
+        assert self.validation is not None, "A refit holds nothing out."
+        return self.validation.scorer(self.ranker)()
+
+    def note(self, name: str, value: Any, meaning: str = "") -> None:
+        self.notes[name] = value
+        console.print(f"  {name} {value} {meaning}".rstrip())
+
+    def summary(self) -> dict[str, Any]:
+        position, epochs = self.position, self._epochs()
+        speed = best_epoch = None
+        if epochs:
+            last = position.stages[-1]
+            speed = position.clicks / position.step_seconds
+            best_epoch = len(epochs) - len(last.epochs) + last.best
+        return self.notes | {
+            "clicks_per_second": speed,
+            "best_epoch": best_epoch,
+            "parameters": sum(math.prod(each.shape) for each in self.ranker.trainable_variables),
+            "seconds": position.seconds + time.perf_counter() - self.saved_at,
+            "epochs": epochs,
+        }
+
+    def _epochs(self) -> list[dict[str, float]]:
+        return [epoch for stage in self.position.stages for epoch in stage.epochs]
+
+    def _is_over(self, stage: Stage) -> bool:
+        done = len(stage.epochs)
+        return done == self.settings.epochs or done - stage.best >= self.settings.patience
+
+    def _run(self, stage: Stage, variables: Sequence[keras.Variable], best: str) -> None:
+        step = TrainStep(self.ranker, variables, self.settings, self.batches.epoch(0).element_spec)
+        state = [*own_variables(self.ranker), *step.optimizer.state]
+        validate = self.validation.of(self.ranker) if self.validation else None
+        if stage.epochs or stage.steps:
+            restore(state, self.checkpoint.snapshots["latest"])
+            console.print(f"  resuming epoch {len(self._epochs()) + 1} after step {stage.steps}")
+        while not self._is_over(stage):
+            results = {"loss": self._train_epoch(stage, step, state)}
+            weights = snapshot(own_variables(self.ranker))
+            if not all(np.isfinite(values).all() for values in weights):
+                raise self._diverged("a weight")
+            if validate:
+                results |= validate()
+                if not math.isfinite(results["auc"]):
+                    raise self._diverged("a validation score")
+            stage.epochs.append(results)
+            if (
+                not (validate and stage.best)
+                or results["auc"] > stage.epochs[stage.best - 1]["auc"]
+            ):
+                stage.best = len(stage.epochs)
+                self.checkpoint.snapshots[best] = weights
+            stage.steps, stage.clicks, stage.loss_sum = 0, 0, 0.0
+            number = len(self._epochs())
+            self.board.epoch(number, self.position.steps, results)
+            self._save(state)
+            figures = "  ".join(f"{name} {value:.4f}" for name, value in results.items())
+            speed = self.position.clicks / self.position.step_seconds
+            console.print(f"  epoch {number}  {figures}  {speed:,.0f} clicks/s")
+
+    def _train_epoch(self, stage: Stage, step: TrainStep, state: Sequence[Any]) -> float:
+        position, number = self.position, len(self._epochs())
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task(f"  epoch {number + 1}", total=self.batches.clicks)
+            started = time.perf_counter()
+            for example in self.batches.epoch(number, skip=stage.steps):
+                done = (
+                    len(stage.epochs) + stage.clicks / self.batches.clicks
+                ) / self.settings.epochs
+                rate = learning_rate(self.settings, done)
+                outcome = step(example, rate)
+                loss, clicks = float(outcome.loss), int(outcome.clicks)
+                if not math.isfinite(loss):
+                    raise self._diverged("the loss")
+                seconds = time.perf_counter() - started
+                for tally in (stage, position):
+                    tally.steps += 1
+                    tally.clicks += clicks
+                stage.loss_sum += loss * clicks
+                position.step_seconds += seconds
+                self.board.step(position.steps, outcome, seconds, rate)
+                label = f"  epoch {number + 1}  loss {stage.loss_sum / stage.clicks:.4f}"
+                bar.update(task, completed=stage.clicks, description=label)
+                if time.perf_counter() - self.saved_at >= self.settings.checkpoint_seconds:
+                    self._save(state)
+                started += seconds
+        return stage.loss_sum / stage.clicks
+
+    def _save(self, state: Sequence[Any]) -> None:
+        if cluster.is_chief():
+            self.position.seconds += time.perf_counter() - self.saved_at
+            self.checkpoint.curves = self.board.events()
+            self.checkpoint.snapshots["latest"] = snapshot(state)
+            self.checkpoint.save(self.path)
+            del self.checkpoint.snapshots["latest"]
+        self.saved_at = time.perf_counter()
+
+    def _diverged(self, what: str) -> InputError:
+        advice = f"Lower train.learning_rate (now {self.settings.learning_rate:g})"
+        if self.settings.mixed_precision:
+            advice += ", turn train.mixed_precision off"
+        return InputError(
+            f"Training diverged: {what} is not a finite number after {self.position.steps} steps."
+            f" {advice}, or set train.warmup to 0.1."
+        )

@@ -1,0 +1,72 @@
+"""Trainer: fits one model with one seed."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import keras
+
+from components.data.article_table import ArticleTable
+from components.data.splits import Fitted, Split, merge_articles
+from components.data.trained import load_vocabulary, new_ranker, save_ranker
+from components.trainer import cluster
+from components.trainer.batches import Batches
+from components.trainer.curves import CURVES
+from components.trainer.loop import TrainingLoop
+from components.trainer.validation import Validation
+from models.fitting.settings import ModelSpec
+from serving.files import write_json
+
+
+def trainer(
+    *,
+    train: Path,
+    transformed: Path,
+    text: Path,
+    model: ModelSpec,
+    seed: int,
+    tensorboard: Path,
+    out: Path,
+    extra: Sequence[Path] = (),
+) -> None:
+    """Train, or go on with what an interrupted call left in `out`.
+
+    `extra` names further labelled splits to learn from, for a refit. In a cluster every worker
+    makes the same call, and only the chief writes.
+    """
+    checkpoint, summary = out / "checkpoint.npz", out / "training.json"
+    if not summary.exists():
+        fitted, refit = Fitted(transformed), model.train.refit
+        logs = [Split(folder) for folder in (train, *extra)]
+        splits = [fitted.fit, *([fitted.validation] if refit else []), *logs[1:]]
+        vocabulary = load_vocabulary(train, transformed, text, logs[1:], refit)
+
+        keras.utils.set_random_seed(seed)
+        with precision(model.train.mixed_precision), cluster.strategy().scope():
+            ranker = new_ranker(model.architecture, model.settings, vocabulary)
+        table = ArticleTable(merge_articles(logs), vocabulary, ranker.features)
+        validation = None if refit else Validation(fitted.validation, table)
+        course = TrainingLoop(
+            ranker, Batches(splits, table, model.train, seed), validation, checkpoint, tensorboard
+        )
+        with closing(course.board):
+            if not course.position.stages:
+                course.board.hyperparameters(model, seed)
+            ranker.learn(course)
+            if cluster.is_chief():
+                save_ranker(ranker, model.architecture, out)
+                (out / CURVES).write_bytes(course.board.events())
+                write_json(summary, course.summary())
+    if cluster.is_chief():
+        checkpoint.unlink(missing_ok=True)
+
+
+@contextmanager
+def precision(mixed: bool) -> Iterator[None]:
+    """Layers made in here keep float32 weights; bfloat16 has their range, so no loss is scaled."""
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy("mixed_bfloat16" if mixed else "float32")
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(before)

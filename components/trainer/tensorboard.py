@@ -1,0 +1,76 @@
+"""What training reports to TensorBoard."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from tensorboard.plugins.hparams import summary_v2 as hparams
+
+from components.trainer.curves import read_curves, replace_curves
+from components.trainer.train_step import Outcome
+from models.fitting.settings import ModelSpec
+
+_STEPS_TO_A_POINT = 20
+
+
+class Board:
+    """Writes to `folder`, after the `earlier` events. With no folder, it writes nothing."""
+
+    def __init__(self, folder: Path | None, earlier: bytes) -> None:
+        self.folder = folder
+        self.outcomes: list[Outcome] = []
+        self.seconds = self.rate = 0.0
+        if folder is None:
+            self.writer = tf.summary.create_noop_writer()
+        else:
+            replace_curves(folder, earlier)
+            self.writer = tf.summary.create_file_writer(str(folder))
+
+    def hyperparameters(self, model: ModelSpec, seed: int) -> None:
+        chosen = model.settings.model_dump(mode="json") | model.train.model_dump(mode="json")
+        plain = {
+            name: value if isinstance(value, str | int | float) else json.dumps(value)
+            for name, value in chosen.items()
+        }
+        with self.writer.as_default():
+            hparams.hparams(plain | {"architecture": model.architecture, "seed": seed})
+
+    def step(self, number: int, outcome: Outcome, seconds: float, rate: float) -> None:
+        self.outcomes.append(outcome)
+        self.seconds += seconds
+        self.rate = rate
+        if number % _STEPS_TO_A_POINT == 0:
+            self._point(number)
+
+    def epoch(self, number: int, steps: int, results: Mapping[str, float]) -> None:
+        if self.outcomes:
+            self._point(steps)
+        with self.writer.as_default(number):
+            for name, value in results.items():
+                tf.summary.scalar(f"{'epoch' if name == 'loss' else 'validation'}/{name}", value)
+        self.writer.flush()
+
+    def events(self) -> bytes:
+        self.writer.flush()
+        return read_curves(self.folder) if self.folder else b""
+
+    def close(self) -> None:
+        self.writer.close()
+
+    def _point(self, step: int) -> None:
+        """Sum up the steps since the last point, since one batch holds one length of history."""
+        losses, clicks, diagnostics = zip(*self.outcomes, strict=True)
+        with self.writer.as_default(step):
+            tf.summary.scalar("train/loss", np.average(losses, weights=clicks))
+            tf.summary.scalar("train/clicks_per_second", np.sum(clicks) / self.seconds)
+            tf.summary.scalar("train/learning_rate", self.rate)
+            for name, latest in diagnostics[-1].items():
+                values = np.concatenate([np.ravel(each[name]) for each in diagnostics])
+                values = values[np.isfinite(values)]
+                if values.size and latest.shape.rank == 0:
+                    tf.summary.scalar(f"model/{name}", values.mean())
+                elif values.size:
+                    tf.summary.histogram(f"model/{name}", values)
+        self.outcomes, self.seconds = [], 0.0

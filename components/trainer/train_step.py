@@ -1,0 +1,89 @@
+"""The training step, defined once for any number of devices."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import keras
+import tensorflow as tf
+
+from components.trainer import cluster
+from components.trainer.batches import Example
+from models.encoded import Tensor
+from models.fitting.losses import LOSSES
+from models.fitting.optimizer import LazyAdam
+from models.fitting.settings import TrainSettings
+from models.ranker import Ranker
+
+
+class Outcome(NamedTuple):
+    loss: Tensor  # the mean over the step's clicks
+    clicks: Tensor
+    diagnostics: dict[str, Tensor]  # the first device's
+
+
+def learning_rate(settings: TrainSettings, done: float) -> float:
+    """The rate for the step that starts when the share `done` of all epochs is over."""
+    if done < settings.warmup:
+        return settings.learning_rate * done / settings.warmup
+    if settings.schedule == "constant":
+        return settings.learning_rate
+    after_warmup = (done - settings.warmup) / (1 - settings.warmup)
+    return settings.learning_rate * (1 + math.cos(math.pi * after_warmup)) / 2
+
+
+class TrainStep:
+    """`step(example, rate)` moves `variables` once. `spec` is an epoch's `element_spec`."""
+
+    def __init__(
+        self,
+        ranker: Ranker,
+        variables: Sequence[keras.Variable],
+        settings: TrainSettings,
+        spec: Example,
+    ) -> None:
+        self.ranker = ranker
+        self.strategy = cluster.strategy()
+        with self.strategy.scope():
+            self.optimizer = LazyAdam([each.value for each in variables], settings.weight_decay)
+        # Devices exchange gradients, and tables take their updates, outside of XLA.
+        self._differentiate = (
+            tf.function(self._gradients, jit_compile=True) if settings.xla else self._gradients
+        )
+        self._traced = tf.function(
+            self._everywhere, input_signature=[spec, tf.TensorSpec([])], autograph=False
+        )
+        self._traced.get_concrete_function()
+
+    def __call__(self, example: Example, rate: float) -> Outcome:
+        return self._traced(example, tf.constant(rate, tf.float32))
+
+    def _everywhere(self, example: Example, rate: Tensor) -> Outcome:
+        outcomes = self.strategy.run(self._on_device, (example, rate))
+        first = self.strategy.experimental_local_results(outcomes)[0]
+        return first._replace(loss=self.strategy.reduce("SUM", outcomes.loss, axis=None))
+
+    def _on_device(self, example: Example, rate: Tensor) -> Outcome:
+        gradients, outcome = self._differentiate(example)
+        if self.strategy.num_replicas_in_sync > 1:
+            used = {index: each for index, each in enumerate(gradients) if each is not None}
+            summed = tf.distribute.get_replica_context().all_reduce("SUM", used)
+            gradients = [summed.get(index) for index in range(len(gradients))]
+        self.optimizer.apply(gradients, rate)
+        return outcome
+
+    def _gradients(self, example: Example) -> tuple[list[Tensor], Outcome]:
+        with tf.GradientTape() as tape:
+            scored = self.ranker(example.batch, training=True)
+            losses = LOSSES[self.ranker.settings.loss](tf.cast(scored.scores, tf.float32))
+            loss = tf.reduce_sum(losses * example.real) / example.step_clicks
+            for penalty in self.ranker.losses:
+                loss += tf.cast(penalty, tf.float32) / self.strategy.num_replicas_in_sync
+        # Anything finer than a number for each candidate and click is left uncomputed.
+        diagnostics = {
+            name: tf.cast(values, tf.float32)
+            for name, values in scored.diagnostics.items()
+            if len(values.shape) <= 3
+        }
+        outcome = Outcome(loss, example.step_clicks, diagnostics)
+        return tape.gradient(loss, self.optimizer.variables), outcome

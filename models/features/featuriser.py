@@ -1,0 +1,152 @@
+"""From the raw columns of `news.tsv` to tensors, in training and inside every export."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import tensorflow as tf
+
+from models.encoded import Tensor
+from models.features.sentences import Sentences, embed_by_length
+from models.features.tokenizer import split_words
+from models.packing import PLACEHOLDER, TEXT_LENGTHS, placeholder_features
+from models.settings import ENTITY_COUNT, ENTITY_SIZE, Sizes
+
+FEATURES = ("title", "abstract", "category", "subcategory", "entities", "clicks", "sentence")
+FIRST_WORD = PLACEHOLDER + 1
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """All that the featuriser knows."""
+
+    words: Sequence[str]
+    # A row for padding, the placeholder and each of `words`, then buckets for all other words.
+    word_vectors: np.ndarray
+    pretrained: bool = False
+    categories: Sequence[str] = ()
+    subcategories: Sequence[str] = ()
+    users: Sequence[str] = ()
+    clicks: Mapping[str, int] = field(default_factory=dict)
+    entities: Mapping[str, np.ndarray] = field(default_factory=dict)
+    sentences: Sentences | None = None
+
+    @property
+    def sizes(self) -> Sizes:
+        return Sizes(
+            words=len(self.word_vectors),
+            word_size=self.word_vectors.shape[1],
+            categories=len(self.categories) + 1,
+            subcategories=len(self.subcategories) + 1,
+            users=len(self.users) + 1,
+            pretrained_words=self.pretrained,
+            sentence_size=self.sentences.size if self.sentences else 0,
+        )
+
+
+def numbering(keys: Collection[str], first: int = 1) -> tf.lookup.StaticHashTable:
+    """A table that numbers `keys` from `first`, and gives 0 for anything else."""
+    # A table cannot be empty, and no key contains a tab.
+    initializer = tf.lookup.KeyValueTensorInitializer(
+        tf.constant(["\t", *keys]), np.array([0, *range(first, first + len(keys))], np.int32)
+    )
+    return tf.lookup.StaticHashTable(initializer, default_value=0)
+
+
+class Featuriser(tf.Module):
+    """Computes the named features, and holds only the tables that they need.
+
+    | Feature | Shape after `[articles]` | Holds |
+    |---|---|---|
+    | `title`, `abstract` | `[20]`, `[50]` | word ids, then 0 |
+    | `category`, `subcategory` | | an id, 0 if unseen in training |
+    | `entities` | `[5, 100]` | the vectors of the first entities that have one, then zeros |
+    | `clicks` | | the article's clicks in training |
+    | `sentence` | `[sentence_size]` | the sentence encoder's embedding of the title |
+
+    One that is `for_export` runs the sentence encoder in the graph. Any other runs eagerly, and
+    asks the vocabulary for embeddings, which remembers them.
+    """
+
+    def __init__(
+        self, vocabulary: Vocabulary, features: Collection[str], for_export: bool = False
+    ) -> None:
+        super().__init__()
+        self.features = tuple(name for name in FEATURES if name in features)
+        keys: dict[str, Collection[str]] = {
+            "category": vocabulary.categories,
+            "subcategory": vocabulary.subcategories,
+            "entities": vocabulary.entities,
+            "clicks": vocabulary.clicks,
+            "user": vocabulary.users,
+        }
+        self.tables = {name: numbering(keys[name]) for name in keys if name in features}
+        self.word_table = numbering(vocabulary.words, FIRST_WORD)
+        self.first_bucket = FIRST_WORD + len(vocabulary.words)
+        self.buckets = len(vocabulary.word_vectors) - self.first_bucket
+        self.sentence_size = vocabulary.sizes.sentence_size
+        if "sentence" in features:
+            self._embed = self._embedding(vocabulary, for_export)
+        if "entities" in features:
+            vectors = np.array([np.zeros(ENTITY_SIZE), *vocabulary.entities.values()], np.float32)
+            self.entity_vectors = tf.Variable(vectors, trainable=False)
+        if "clicks" in features:
+            counts = np.array([0, *vocabulary.clicks.values()], np.float32)
+            self.click_counts = tf.Variable(counts, trainable=False)
+
+    def __call__(self, columns: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """`columns` has a string tensor of shape `[articles]` for each of `ARTICLE_COLUMNS`."""
+        return {name: self._feature(name, columns) for name in self.features}
+
+    def table(self, columns: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """The features of the placeholder article, in row 0, and then of these articles."""
+        first = placeholder_features(self.features, self.sentence_size)
+        return {name: tf.concat([first[name], rest], 0) for name, rest in self(columns).items()}
+
+    def users(self, ids: Tensor) -> Tensor:
+        """User numbers; 0 for an unknown user, and for all if the ranker does not read them."""
+        if "user" not in self.tables:
+            return tf.zeros(tf.shape(ids), tf.int32)
+        return self.tables["user"].lookup(ids)
+
+    def _embedding(self, vocabulary: Vocabulary, for_export: bool) -> Callable[[Tensor], Tensor]:
+        sentences = vocabulary.sentences
+        assert sentences is not None, "`sentence` needs a sentence encoder: see `sentence_size`."
+        if not for_export:
+            return lambda titles: tf.constant(sentences.embed(titles.numpy()))
+        encoder = sentences.encoder
+        self.encoder_resources = list(encoder.resources)
+        return lambda titles: embed_by_length(encoder, titles)
+
+    def _feature(self, name: str, columns: Mapping[str, Tensor]) -> Tensor:
+        if name in TEXT_LENGTHS:
+            return self._word_ids(columns[name], TEXT_LENGTHS[name])
+        if name == "entities":
+            return self._entities(columns["title_entities"] + columns["abstract_entities"])
+        if name == "sentence":
+            return self._embed(columns["title"])
+        if name == "clicks":
+            return tf.gather(self.click_counts, self.tables[name].lookup(columns["id"]))
+        return self.tables[name].lookup(columns[name])
+
+    def _word_ids(self, texts: Tensor, length: int) -> Tensor:
+        words = split_words(texts)
+        known = self.word_table.lookup(words.values)
+        bucket = tf.cast(tf.strings.to_hash_bucket_fast(words.values, self.buckets), tf.int32)
+        ids = words.with_values(tf.where(known > 0, known, self.first_bucket + bucket))
+        return ids.to_tensor(shape=[None, length])
+
+    def _entities(self, lists: Tensor) -> Tensor:
+        # There is no JSON op, and a quote inside a JSON string is escaped, so this cannot misfire.
+        pattern = r'(?s).*?"WikidataId"\s*:\s*"([^"]*)"|.+'
+        ids = tf.strings.split(tf.strings.regex_replace(lists, pattern, r"\1 "))
+        rows = ids.with_values(self.tables["entities"].lookup(ids.values))
+        # An entity of both the title and the abstract counts once.
+        mentions = ids.value_rowids() * self.entity_vectors.shape[0] + tf.cast(
+            rows.values, tf.int64
+        )
+        distinct, mention = tf.unique(mentions)
+        order = tf.range(tf.size(mention))
+        first = tf.gather(tf.math.unsorted_segment_min(order, mention, tf.size(distinct)), mention)
+        kept = tf.ragged.boolean_mask(rows, rows.with_values((rows.values > 0) & (first == order)))
+        return tf.gather(self.entity_vectors, kept.to_tensor(shape=[None, ENTITY_COUNT]))

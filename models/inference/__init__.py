@@ -1,0 +1,1 @@
+"""Scoring from articles that were encoded beforehand."""

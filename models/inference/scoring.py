@@ -1,0 +1,127 @@
+"""Scoring from articles that were encoded beforehand, in validation and inside every export."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from models.encoded import WORDS, Encoded, Tensor
+from models.inference.encoding import select
+from models.layers.padding import round_up
+from models.ranker import Ranker
+from models.settings import HISTORY_LENGTH
+
+# Histories and candidates are padded to few shapes. oneDNN compiles its kernels for each, which
+# takes as long as the scoring, and remembers only about a hundred shapes' worth.
+CLICKS_STEP = 4
+PIECE_SIZES = (4, 8, 12, 16, 20, 24, 32, 64)
+# Of readers, and of each one's pieces. With the largest piece, this bounds the memory of a call.
+SIDE_BY_SIDE = 4
+
+# From rows to a table of those articles.
+ArticlesAt = Callable[[Tensor], Encoded]
+
+
+class Scorer(NamedTuple):
+    """`encode_reader` and `score_piece`, for one ranker."""
+
+    encode_reader: Callable[[Encoded, Tensor, Tensor], Encoded]
+    score_piece: Callable[[Encoded, Encoded], tuple[Tensor, Tensor]]
+
+
+def encode_reader(ranker: Ranker, clicks: Encoded, real: Tensor, user: Tensor) -> Encoded:
+    """One reader, from the articles that they clicked, newest first."""
+    return ranker.encode_reader(_of_one_reader(ranker, clicks), real[None], user[None])
+
+
+def score_piece(ranker: Ranker, reader: Encoded, candidates: Encoded) -> tuple[Tensor, Tensor]:
+    """Scores `[candidates]` and click weights `[candidates, 50]`."""
+    scored = ranker.score(reader, _of_one_reader(ranker, candidates))
+    weights = scored.click_weights[0]
+    weights = tf.pad(weights, [[0, 0], [0, HISTORY_LENGTH - tf.shape(weights)[1]]])
+    return tf.cast(scored.scores[0], tf.float32), tf.cast(weights, tf.float32)
+
+
+def score_readers(
+    scorer: Scorer,
+    articles_of: Callable[[Tensor], ArticlesAt],
+    history: Tensor,
+    users: Tensor,
+    candidates: tf.RaggedTensor,
+    explain: bool = False,
+) -> list[Tensor]:
+    """The flat scores of `candidates`, and with `explain` their click weights too.
+
+    `articles_of(number)` looks up the rows that one reader's history and candidates are.
+
+    Each reader is scored alone, so none pays for another's padding or can change another's score.
+    Their candidates are scored in two or more pieces, side by side: that keeps cores busier than
+    sharing out each op does, and a piece stays in the processor's cache.
+    """
+    shapes = [[], [HISTORY_LENGTH]] if explain else [[]]
+    bounds = tf.cast(candidates.row_splits, tf.int32)
+    starts, ends = bounds[:-1], bounds[1:]
+    steps = _piece_size((ends - starts + 1) // 2)
+    widths = round_up(tf.reduce_sum(tf.cast(history >= 0, tf.int32), axis=1), CLICKS_STEP)
+    history = tf.pad(history, [[0, 0], [0, CLICKS_STEP]], constant_values=-1)[:, :HISTORY_LENGTH]
+
+    def score_reader(number: Tensor) -> list[Tensor]:
+        articles_at, clicks = articles_of(number), history[number, : widths[number]]
+        articles = articles_at(tf.maximum(clicks, 0))
+        reader = scorer.encode_reader(articles, clicks >= 0, users[number])
+        firsts = tf.range(starts[number], ends[number], steps[number])
+        counts = tf.minimum(ends[number] - firsts, steps[number])
+        sizes = _piece_size(counts)
+
+        def score(piece: Tensor) -> list[Tensor]:
+            count = counts[piece]
+            places = firsts[piece] + tf.minimum(tf.range(sizes[piece]), count - 1)
+            outputs = scorer.score_piece(reader, articles_at(tf.gather(candidates.values, places)))
+            return [values[:count] for values in outputs[: len(shapes)]]
+
+        return _end_to_end(score, tf.size(firsts), shapes)
+
+    return _end_to_end(score_reader, tf.size(starts), shapes)
+
+
+def score_rows(
+    ranker: Ranker, encoded: Encoded, history: Tensor, users: Tensor, candidates: tf.RaggedTensor
+) -> Tensor:
+    """The flat scores of `candidates`, which like `history` are rows of `encoded`."""
+    scorer = Scorer(partial(encode_reader, ranker), partial(score_piece, ranker))
+    return score_readers(scorer, lambda _: partial(select, encoded), history, users, candidates)[0]
+
+
+def _of_one_reader(ranker: Ranker, articles: Encoded) -> Encoded:
+    return {
+        name: tf.cast(values, ranker.compute_dtype) if name == WORDS else values[None]
+        for name, values in articles.items()
+    }
+
+
+def _piece_size(counts: Tensor) -> Tensor:
+    """The smallest that holds each count, or else the largest."""
+    return tf.gather(PIECE_SIZES, tf.searchsorted(PIECE_SIZES[:-1], counts))
+
+
+def _end_to_end(
+    compute: Callable[[Tensor], list[Tensor]], count: Tensor, shapes: Sequence[list[int]]
+) -> list[Tensor]:
+    """Each result of `compute(0)` to `compute(count - 1)`, joined along its first axis."""
+
+    def step(number: Tensor, arrays: list[tf.TensorArray]) -> tuple[Tensor, list[tf.TensorArray]]:
+        pairs = zip(arrays, compute(number), strict=True)
+        return number + 1, [array.write(number, values) for array, values in pairs]
+
+    # The last element is there so that a count of 0 has something to join.
+    empty = [
+        tf.TensorArray(
+            tf.float32, count + 1, infer_shape=False, element_shape=[None, *shape]
+        ).write(count, tf.zeros([0, *shape]))
+        for shape in shapes
+    ]
+    _, arrays = tf.while_loop(
+        lambda number, _: number < count, step, (0, empty), parallel_iterations=SIDE_BY_SIDE
+    )
+    return [array.concat() for array in arrays]

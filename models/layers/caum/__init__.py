@@ -1,0 +1,1 @@
+"""CAUM's candidate-aware layers."""

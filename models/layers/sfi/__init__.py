@@ -1,0 +1,1 @@
+"""SFI's encoders, interactors and predictor."""

@@ -1,0 +1,1 @@
+"""What the commands share: flags, exit codes and the closing summary."""

@@ -1,0 +1,1 @@
+"""Which step gets which inputs, fingerprints, and the artifact store."""

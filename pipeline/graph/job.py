@@ -1,0 +1,92 @@
+"""One run, from start to end: the graph's steps in order, and what happens when one fails."""
+
+import json
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from components.pusher.release.shelf import Shelf
+from components.pusher.step import pusher
+from components.reporter.runs import Run
+from components.support.progress import running
+from components.support.settings import BeamOptions
+from pipeline.cli.failures import Failures
+from pipeline.config.settings import Config
+from pipeline.graph.results import check_results, swap_results
+from pipeline.graph.steps import Step
+from pipeline.graph.store import Store
+from pipeline.graph.wiring import Graph, Prepared
+from pipeline.graph.worker import barrier
+from serving.terminal import console, printable
+
+
+def run_job(config: Config, beam: BeamOptions) -> Failures:
+    store = Store(config.settings.root)
+    graph, failures = Graph(config, beam, store), Failures()
+    check_results(store.root)
+    with store.writing():
+        started = time.time()
+        data = graph.prepare()
+        barrier()
+        for warning in json.loads((data.statistics / "statistics.json").read_text())["warnings"]:
+            console.print(f"Warning: {printable(warning)}", style="yellow")
+        retriever = graph.retriever(data) if config.settings.publish else None
+        runs, recall = _run_models(graph, data, retriever, failures)
+        if config.settings.publish:
+            _catch_up(Shelf(store.root), failures)
+        swap_results(graph.report(data, runs, recall), store.root, config.describe())
+        if not failures.messages:
+            store.note_complete_run(started)
+    barrier()
+    return failures
+
+
+def _run_models(
+    graph: Graph, data: Prepared, retriever: Path | None, failures: Failures
+) -> tuple[list[Run], Path | None]:
+    config, store = graph.config, graph.store
+    runs, recall = [], None
+    exports = {pair: graph.exporter(data, *pair, retriever) for pair in config.trainings}
+    # Two entries with the same settings share their artifacts.
+    served = {store.place(exports[pair]) for pair in exports if config.is_served(*pair)}
+    for (name, seed), export in exports.items():
+        label, run = graph.label(name, seed), graph.run_of(name, seed)
+        barrier(train=not store.has(graph.trainer(data, name, seed)))
+        with failures.noted(label):
+            run = graph.measure(data, name, seed, export)
+        if label in failures.messages:
+            run = replace(run, failure=failures.messages[label])
+        else:
+            # None of these can take away the metrics.
+            with failures.noted(f"Inspector {label}"):
+                run = replace(run, inspection=graph.inspect(data, name, seed))
+            with failures.noted("ShortlistRecall"):
+                recall = graph.recall(data, name, seed, export) or recall
+            if config.is_served(name, seed):
+                with failures.noted(f"Pusher {name}"), running(f"Pusher {name}"):
+                    _push(graph, data, name, seed, export)
+        runs.append(run)
+        if store.place(export) not in served:
+            store.remove(store.place(export))
+    return runs, recall
+
+
+def _push(graph: Graph, data: Prepared, name: str, seed: int, export: Step) -> None:
+    pusher(
+        name=name,
+        export=graph.store.place(export),
+        trained=graph.store.place(graph.trainer(data, name, seed)),
+        transformed=data.transformed,
+        splits=list(data.splits.values()),
+        demo=graph.config.is_demo,
+        refit=graph.config.models[name].spec.train.refit,
+        serving=graph.settings.serving,
+        settings=graph.settings.push,
+        root=graph.store.root,
+    )
+
+
+def _catch_up(shelf: Shelf, failures: Failures) -> None:
+    with failures.noted("Updating the served catalog"), shelf.locked():
+        if catalog := shelf.catalog():
+            shelf.catch_up(catalog)

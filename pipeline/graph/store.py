@@ -1,0 +1,128 @@
+"""Artifacts: folders named by their fingerprint, which exist whole or not at all."""
+
+import gc
+import json
+import pkgutil
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from components.support.progress import report, running
+from models.errors import InputError
+from models.runtime import start_tensorflow
+from pipeline.graph.code import CodeReader
+from pipeline.graph.steps import FORMAT, Keyed, Step, fingerprint, recipe_of
+from serving.files import check_format, flush, locked, write_json
+
+MANIFEST = "manifest.json"
+UNFINISHED = ".partial"
+
+
+class Store:
+    """`root/artifacts/COMPONENT/FINGERPRINT`. Change it only inside `with store.writing()`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self.folder = self.root / "artifacts"
+        self._code = CodeReader()
+        self._usage_file = self.folder / "usage.json"
+        self._reported: set[Path] = set()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except (PermissionError, NotADirectoryError, FileExistsError) as error:
+            raise InputError(
+                f"Cannot write under {self.root}: {error.strerror}. Set `root` to another folder."
+            ) from None
+        with locked(self.folder / "lock", f"another run on {self.root}"):
+            yield
+
+    def place(self, step: Step) -> Path:
+        """Where the step's artifact is, or would be."""
+        return self.folder / step.component.partition(":")[2] / fingerprint(self._recipe(step))
+
+    def has(self, step: Step) -> bool:
+        return (self.place(step) / MANIFEST).exists()
+
+    def build(self, step: Step) -> Path:
+        """The step's artifact, made now unless it has been made before."""
+        place = self.place(step)
+        self._note_use(place)
+        if not self.has(step):
+            self._make(step, place)
+        elif place not in self._reported:
+            report("reused", step.label)
+        self._reported.add(place)
+        return place
+
+    def remove(self, place: Path) -> None:
+        # The manifest goes first, so that a folder which is half removed is never trusted.
+        (place / MANIFEST).unlink(missing_ok=True)
+        if place.exists():
+            shutil.rmtree(place)
+
+    def usage(self) -> dict[str, Any]:
+        """When each artifact was last needed, and when the last run that succeeded began."""
+        if not self._usage_file.exists():
+            return {"format": FORMAT, "last_complete_run": 0.0, "artifacts": {}}
+        usage = json.loads(self._usage_file.read_text())
+        check_format(self._usage_file, usage.get("format"), FORMAT)
+        return usage
+
+    def note_complete_run(self, started: float) -> None:
+        usage = self.usage()
+        kept = {name: at for name, at in usage["artifacts"].items() if self._exists(name)}
+        write_json(self._usage_file, usage | {"last_complete_run": started, "artifacts": kept})
+
+    def name_of(self, artifact: Step | Path) -> str:
+        place = self.place(artifact) if isinstance(artifact, Step) else artifact
+        return place.relative_to(self.folder).as_posix()
+
+    def call(self, step: Step, out: Path) -> None:
+        arguments = {name: self._resolve(value) for name, value in step.arguments.items()}
+        if "tensorflow" in self._recipe(step)["code"]:
+            start_tensorflow()
+        pkgutil.resolve_name(step.component)(**arguments, out=out)
+
+    def _make(self, step: Step, place: Path) -> None:
+        for value in step.arguments.values():
+            self._resolve(value)  # Here, so that building it does not count as this step's time.
+        out = place.with_suffix(UNFINISHED)
+        resumed = step.resumable and out.exists()
+        if not resumed:
+            self.remove(out)
+        for half_written in out.rglob(f".*{UNFINISHED}"):
+            half_written.unlink()
+        self.remove(place)
+        out.mkdir(parents=True, exist_ok=True)
+        started = time.time()
+        with running(step.label):
+            self.call(step, out)
+        seconds = time.time() - started
+        made = {"label": step.label, "fingerprint": place.name, "started": started}
+        write_json(out / MANIFEST, made | {"seconds": seconds} | self._recipe(step))
+        flush(out)
+        out.rename(place)
+        report("resumed" if resumed else "done", f"{step.label} ({seconds:.1f} s)")
+        gc.collect()  # TensorFlow's graphs are cyclic, and hold a model's memory until this.
+
+    def _resolve(self, value: Any) -> Any:
+        if isinstance(value, Step):
+            return self.build(value)
+        return value.value if isinstance(value, Keyed) else value
+
+    def _recipe(self, step: Step) -> dict[str, Any]:
+        return recipe_of(step, self._code, self.name_of)
+
+    def _note_use(self, place: Path) -> None:
+        usage = self.usage()
+        usage["artifacts"][self.name_of(place)] = time.time()
+        write_json(self._usage_file, usage)
+
+    def _exists(self, name: str) -> bool:
+        return (self.folder / name).exists() or (self.folder / f"{name}{UNFINISHED}").exists()

@@ -1,0 +1,240 @@
+"""Which component runs on what.
+
+    once        ExampleGen -> StatisticsGen -> Transform -> TextEmbedder -> Retriever
+    each model  Trainer -> Exporter -> InfraValidator -> BulkInferrer -> Evaluator -> Pusher
+    once        Reporter
+
+A step is given only what it needs, since all that it is given goes into its fingerprint.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from components.data.mind import source_files
+from components.data.splits import Split
+from components.data.text.pretrained import pretrained_source, pretrained_version
+from components.reporter.runs import BASELINE, Run
+from components.support.settings import BeamOptions
+from components.trainer.curves import show_curves
+from models.architectures import ranker_path
+from models.errors import InputError
+from pipeline.config.settings import Config
+from pipeline.graph.code import file_digest
+from pipeline.graph.steps import Keyed, Step
+from pipeline.graph.store import Store
+
+SPLITS = ("train", "dev", "test")
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """The artifacts that all models share."""
+
+    splits: dict[str, Path]
+    statistics: Path
+    transformed: Path
+    text: Path
+
+    @property
+    def fitted(self) -> dict[str, Path]:
+        """All that is fitted comes from these, and so from `train` alone."""
+        return {"train": self.splits["train"], "transformed": self.transformed, "text": self.text}
+
+    @property
+    def has_labelled_dev(self) -> bool:
+        return "dev" in self.splits and Split(self.splits["dev"]).summary.labelled
+
+
+class Graph:
+    def __init__(self, config: Config, beam: BeamOptions, store: Store) -> None:
+        self.config = config
+        self.settings = config.settings
+        self.store = store
+        self.beam = Keyed(beam)  # Where a step runs does not change its output.
+
+    def prepare(self) -> Prepared:
+        """Every check of the user's input happens here, before any training."""
+        sources = self._sources()
+        text_settings = self.config.text
+        # By the vectors themselves, wherever they lie.
+        with _reading_input():
+            source, version = pretrained_source(text_settings), pretrained_version(text_settings)
+        text_key = [text_settings.model_dump(exclude={"pretrained"}), version]
+        splits = {
+            name: self._build(f"ExampleGen {name}", "example_gen", source=source, beam=self.beam)
+            for name, source in sources.items()
+        }
+        statistics = self._build(
+            "StatisticsGen", "statistics_gen.step", splits=splits, beam=self.beam
+        )
+        transformed = self._build(
+            "Transform",
+            "transform",
+            train=splits["train"],
+            validation_share=self.settings.data.validation_share,
+            beam=self.beam,
+        )
+        encoder = None
+        if source and source.is_dir():
+            encoder = self._build("EncoderStore", "encoder_store", source=Keyed(source, version))
+        text = self._build(
+            "TextEmbedder",
+            "text_embedder",
+            transformed=transformed,
+            settings=Keyed(text_settings, text_key),
+            encoder=encoder,
+        )
+        return Prepared(splits, statistics, transformed, text)
+
+    def retriever(self, data: Prepared) -> Path:
+        return self._build("Retriever", "retriever", **data.fitted, seed=self.settings.seeds[0])
+
+    def trainer(self, data: Prepared, name: str, seed: int) -> Step:
+        spec = self.config.models[name].spec
+        arguments: dict[str, Any] = {
+            **data.fitted,
+            "model": Keyed(
+                spec, spec.model_dump(mode="json", exclude={"train": {"checkpoint_seconds"}})
+            ),
+            "seed": seed,
+            "tensorboard": Keyed(self._tensorboard(name, seed)),
+        }
+        if spec.train.refit and data.has_labelled_dev:
+            arguments["extra"] = [data.splits["dev"]]
+        step = _step(f"Trainer {self.label(name, seed)}", "trainer.step", **arguments)
+        module = ranker_path(spec.architecture).partition(":")[0]
+        return replace(step, modules=(module,), resumable=True)
+
+    def exporter(self, data: Prepared, name: str, seed: int, retriever: Path | None) -> Step:
+        served = self.config.is_served(name, seed)
+        # The floor's export, the cheapest, is the one on which the shortlist's recall is measured.
+        recommends = retriever is not None and (served or (name, seed) == self._floor)
+        # Each signature takes seconds to trace and to load, so one that nothing calls is left out.
+        called = ["serving_default", *["recommend"] * recommends]
+        return _step(
+            f"Exporter {self.label(name, seed)}",
+            "exporter",
+            trained=self.trainer(data, name, seed),
+            **data.fitted,
+            retriever=retriever if recommends else None,
+            splits=list(data.splits.values()),
+            settings=self.settings.serving,
+            refit=self.config.models[name].spec.train.refit,
+            signatures=None if served else called,
+        )
+
+    def measure(self, data: Prepared, name: str, seed: int, export: Step) -> Run:
+        """Train and score one model. Its export is made only if a missing result needs it."""
+        label, run = self.label(name, seed), self.run_of(name, seed)
+        trained = self.store.build(self.trainer(data, name, seed))
+        show_curves(trained, self._tensorboard(name, seed))
+        if self.config.is_served(name, seed):
+            self._build(
+                f"InfraValidator {label}", "infra_validator", export=self.store.build(export)
+            )
+        scores, evaluations = {}, {}
+        for split, folder in data.splits.items():
+            if split == "train":
+                continue
+            step = _step(
+                f"BulkInferrer {label} {split}",
+                "bulk_inferrer",
+                export=export,
+                split=folder,
+                beam=self.beam,
+            )
+            scores[split] = self.store.build(replace(step, resumable=True))
+            if Split(folder).summary.labelled and not (split == "dev" and run.spec.train.refit):
+                evaluations[split] = self._build(
+                    f"Evaluator {label} {split}",
+                    "evaluator.step",
+                    scores=scores[split],
+                    split=folder,
+                    train=data.splits["train"],
+                    transformed=data.transformed,
+                )
+        return replace(run, trained=trained, scores=scores, evaluations=evaluations)
+
+    def inspect(self, data: Prepared, name: str, seed: int) -> Path | None:
+        if "dev" not in data.splits or seed != self.settings.seeds[0]:
+            return None
+        return self._build(
+            f"Inspector {self.label(name, seed)}",
+            "inspector",
+            trained=self.trainer(data, name, seed),
+            **data.fitted,
+            split=data.splits["dev"],
+            refit=self.config.models[name].spec.train.refit,
+        )
+
+    def recall(self, data: Prepared, name: str, seed: int, export: Step) -> Path | None:
+        """The retriever is shared, so this is measured once."""
+        wanted = (name, seed) == self._floor and self.settings.publish
+        if not wanted or self.settings.train.refit or not data.has_labelled_dev:
+            return None
+        return self._build(
+            "ShortlistRecall",
+            "shortlist_recall",
+            export=export,
+            split=data.splits["dev"],
+            splits=[data.splits["train"], data.splits["dev"]],
+            settings=self.settings.serving,
+        )
+
+    def report(self, data: Prepared, runs: list[Run], recall: Path | None) -> Path:
+        return self._build(
+            "Reporter",
+            "reporter.step",
+            runs=runs,
+            statistics=data.statistics,
+            demo=self.config.is_demo,
+            recall=recall,
+        )
+
+    def run_of(self, name: str, seed: int) -> Run:
+        model = self.config.models[name]
+        return Run(name, model.spec, seed, model.entry if model.swept else None, model.swept)
+
+    def label(self, name: str, seed: int) -> str:
+        return name if len(self.settings.seeds) == 1 else f"{name} seed {seed}"
+
+    @property
+    def _floor(self) -> tuple[str, int]:
+        return BASELINE, self.settings.seeds[0]
+
+    def _sources(self) -> dict[str, Path | Keyed]:
+        data = self.settings.data
+        if self.config.is_demo:
+            step = Step("Demo data", "components.data.demo:generate", {"settings": data.demo})
+            demo = self.store.build(step)
+            return {name: demo / name for name in SPLITS}
+        paths = {name: path for name in SPLITS if (path := getattr(data, name))}
+        with _reading_input():
+            return {
+                name: Keyed(path.absolute(), [file_digest(file) for file in source_files(path)])
+                for name, path in paths.items()
+            }
+
+    def _tensorboard(self, name: str, seed: int) -> Path:
+        return self.store.root / "tensorboard" / name / f"seed-{seed}"
+
+    def _build(self, label: str, module: str, /, **arguments: Any) -> Path:
+        return self.store.build(_step(label, module, **arguments))
+
+
+@contextmanager
+def _reading_input() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{error.filename} cannot be read: {error.strerror}. It has to be a readable file."
+        ) from None
+
+
+def _step(label: str, module: str, /, **arguments: Any) -> Step:
+    """A step's function has the name of its module or package under `components`."""
+    return Step(label, f"components.{module}:{module.partition('.')[0]}", arguments)

@@ -1,0 +1,1 @@
+"""From a ranker to a SavedModel, and loading one."""

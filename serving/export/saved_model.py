@@ -1,0 +1,44 @@
+"""An export, loaded to be called or to be given another catalog."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_text  # noqa: F401 - registers the ops that exports tokenize with
+
+from models.errors import InputError
+from serving.export.encoded_catalog import load_catalog
+from serving.export.layout import plainly_named
+from serving.export.warmup import write_warmup_requests
+
+# Of the catalog's variables and the `encode` function, which is all that `load_catalog` relies on.
+FORMAT_VERSION = 1
+
+
+class Export:
+    """Needs none of the code that trained the model."""
+
+    def __init__(self, path: Path) -> None:
+        with plainly_named(path) as link:
+            self._root = tf.saved_model.load(link)
+        if int(self._root.format_version) > FORMAT_VERSION:
+            raise InputError(f"{path} was written by a later Newsstand. Upgrade to open it.")
+        self._graph = (path / "saved_model.pb").read_bytes()
+
+    def call(self, signature: str, **inputs: Sequence[str | bytes]) -> dict[str, np.ndarray]:
+        tensors = {name: tf.constant(list(values), tf.string) for name, values in inputs.items()}
+        outputs = self._root.signatures[signature](**tensors)
+        return {name: values.numpy() for name, values in outputs.items()}
+
+    def load_catalog(self, articles: Any, withdrawn: Collection[str] = ()) -> int:
+        """Replace the catalog, in memory; see `encoded_catalog.load_catalog`."""
+        return load_catalog(self._root.catalog, self._root.encode, articles, withdrawn)
+
+    def save(self, folder: Path) -> None:
+        """Write the same graph and weights, with the present catalog."""
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "saved_model.pb").write_bytes(self._graph)
+        tf.train.Checkpoint(self._root).write(str(folder / "variables" / "variables"))
+        write_warmup_requests(folder, self._root.catalog, self._root.signatures)

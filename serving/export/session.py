@@ -1,0 +1,87 @@
+"""A SavedModel, loaded and run as TF Serving does it."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_text  # noqa: F401  (registers the tokenizer's ops)
+from tensorflow.core.protobuf.config_pb2 import CallableOptions
+from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
+from tensorflow.python.saved_model.loader_impl import SavedModelLoader
+from tensorflow_serving.apis.predict_pb2 import PredictRequest
+
+from serving.export.layout import plainly_named, warmup_requests
+from serving.protocol import Strings, as_bytes, read_tensor
+from serving.settings import THREADS_AN_OP
+
+DEFAULT_SIGNATURE = "serving_default"
+
+
+class Session:
+    """Runs the signatures of a SavedModel, from any number of threads.
+
+    `tf.saved_model.load` accepts exports that TF Serving cannot run; a graph session fails where
+    the server would. Its memory is freed by `close`, or when the last reference to it goes.
+
+        with Session(folder) as session:
+            session.call("serving_default", user=["U1"], history=["N1 N2"], candidates=["N7"])
+    """
+
+    def __init__(self, folder: Path, threads_an_op: int = THREADS_AN_OP, threads: int = 0) -> None:
+        """These are TF Serving's intra-op and inter-op parallelism; 0 is one for each core."""
+        self.folder = folder
+        config = tf.compat.v1.ConfigProto(
+            intra_op_parallelism_threads=threads_an_op,
+            inter_op_parallelism_threads=threads,
+            allow_soft_placement=True,
+        )
+        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
+        with plainly_named(folder) as link:
+            meta_graph = SavedModelLoader(link).load(self._session, [tf.saved_model.SERVING])
+        # Copies, since a part of a proto keeps the whole graph's proto alive.
+        self.signatures: dict[str, SignatureDef] = {
+            name: SignatureDef.FromString(signature.SerializeToString())
+            for name, signature in meta_graph.signature_def.items()
+            if not name.startswith("__")
+        }
+        self._callables: dict[str, Callable[..., list[np.ndarray]]] = {}
+
+    def call(self, signature: str, **inputs: Strings) -> dict[str, np.ndarray]:
+        """Run `signature` on a string for each reader. Output strings are `bytes`."""
+        return self.run(signature, {name: as_bytes(values) for name, values in inputs.items()})
+
+    def run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        definition = self.signatures[signature]
+        if signature not in self._callables:
+            self._callables[signature] = self._compile(definition)
+        outputs = self._callables[signature](*(inputs[name] for name in sorted(definition.inputs)))
+        return dict(zip(sorted(definition.outputs), outputs, strict=True))
+
+    def replay(self, request: PredictRequest) -> dict[str, np.ndarray]:
+        inputs = {name: read_tensor(tensor) for name, tensor in request.inputs.items()}
+        return self.run(request.model_spec.signature_name or DEFAULT_SIGNATURE, inputs)
+
+    def warm_up(self) -> None:
+        """Replay the export's warm-up requests, so that no reader waits for graph optimisation."""
+        for request in warmup_requests(self.folder):
+            self.replay(request)
+
+    def close(self) -> None:
+        self._callables.clear()
+        self._session.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _compile(self, signature: SignatureDef) -> Callable[..., list[np.ndarray]]:
+        # The public `make_callable` falls back to the slow `Session.run` whenever there are feeds.
+        options = CallableOptions(
+            feed=[signature.inputs[name].name for name in sorted(signature.inputs)],
+            fetch=[signature.outputs[name].name for name in sorted(signature.outputs)],
+        )
+        return self._session._make_callable_from_options(options)

@@ -1,0 +1,31 @@
+"""The requests that a server sends to a new version before it lets readers at it."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog, PredictLog
+
+from serving.export.layout import WARMUP_FILE
+from serving.protocol import predict_request, serialize_articles
+
+
+def write_warmup_requests(folder: Path, catalog: Any, signatures: Collection[str]) -> None:
+    """One request for each signature, from a made-up reader of the catalog's first articles."""
+    ids = catalog.listing["ids"].numpy()[1:61]
+    reader = {"user": [b""], "history": [b" ".join(ids[:25])]}
+    ranking = reader | {"candidates": [b" ".join([b"warm-up", *ids[::-1][:35]])]}
+    fresh = serialize_articles([{"id": "warm-up", "title": "A headline to warm up with"}])
+    inputs = {
+        "serving_default": ranking,
+        "explain": ranking,
+        "rank_with_articles": ranking | {"articles": [fresh]},
+        "recommend": reader | {"category": [b""]},
+    }
+    path = folder / WARMUP_FILE
+    path.parent.mkdir(exist_ok=True)
+    with tf.io.TFRecordWriter(str(path)) as writer:
+        for signature in sorted(signatures):
+            request = predict_request("", signature, inputs[signature])
+            writer.write(PredictionLog(predict_log=PredictLog(request=request)).SerializeToString())

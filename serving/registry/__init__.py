@@ -1,0 +1,1 @@
+"""What a root serves: the catalog, model versions and rollback."""

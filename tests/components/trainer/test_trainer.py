@@ -1,0 +1,108 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from components.data.article_table import ArticleTable
+from components.data.splits import Fitted, Split
+from components.data.trained import load_ranker, load_vocabulary
+from components.trainer.checkpoint import Checkpoint
+from components.trainer.curves import show_curves
+from components.trainer.train_step import learning_rate
+from components.trainer.validation import Validation
+from models.errors import InputError
+from tests.components.trainer.toy import Toy, toy
+
+
+@pytest.fixture(scope="module")
+def stopped_early(training):
+    return training().run(epochs=30, patience=2)
+
+
+def test_it_learns_and_stops_when_validation_no_longer_improves(stopped_early):
+    summary = stopped_early.summary
+    aucs = [epoch["auc"] for epoch in summary["epochs"]]
+    assert max(aucs) > 0.6
+    assert summary["epochs"][-1]["loss"] < summary["epochs"][0]["loss"]
+    assert summary["best_epoch"] == np.argmax(aucs) + 1 == len(aucs) - 2
+    assert not (stopped_early.out / "checkpoint.npz").exists()
+
+
+def test_the_stored_ranker_is_the_best_epoch(stopped_early, inputs):
+    vocabulary = load_vocabulary(**inputs)
+    ranker = load_ranker(stopped_early.out, vocabulary)
+    table = ArticleTable(Split(inputs["train"]).articles(), vocabulary, ranker.features)
+    measured = Validation(Fitted(inputs["transformed"]).validation, table).of(ranker)()
+    summary = stopped_early.summary
+    assert measured.items() < summary["epochs"][summary["best_epoch"] - 1].items()
+
+
+def test_tensorboard_has_the_curves_and_the_models_own_diagnostics(stopped_early):
+    aucs = [epoch["auc"] for epoch in stopped_early.summary["epochs"]]
+    steps, values = zip(*stopped_early.curve("validation/auc"), strict=True)
+    assert steps == tuple(range(1, len(aucs) + 1))
+    assert values == pytest.approx(aucs)
+    for tag in ("train/loss", "train/clicks_per_second", "model/mean"):
+        assert np.isfinite(stopped_early.curve(tag)[-1][1])
+    histogram = np.array(stopped_early.curve("model/high")[-1][1])
+    assert histogram[0, 0] > 0 and np.isfinite(histogram).all()
+    assert len(stopped_early.curve("_hparams_/session_start_info")) == 1
+
+
+def test_curves_of_two_trainings_never_mix(stopped_early, training):
+    other = training()
+    show_curves(stopped_early.out, other.tensorboard)
+    assert other.curve("validation/auc") == stopped_early.curve("validation/auc")
+    other.run(epochs=1, seed=1)
+    assert len(other.curve("validation/auc")) == 1
+    assert other.summary["epochs"][0] != stopped_early.summary["epochs"][0]
+
+
+def test_a_refit_learns_from_all_labelled_data_for_every_epoch(training, inputs, monkeypatch):
+    saved = []
+    monkeypatch.setattr(Checkpoint, "save", lambda self, _: saved.append(self.position.clicks))
+    summary = training().run(refit=True, epochs=3, patience=1, extra=[inputs["train"]]).summary
+    assert [list(epoch) for epoch in summary["epochs"]] == [["loss"]] * 3
+    assert summary["best_epoch"] == 3
+    labels = next(Split(inputs["train"]).impressions())["labels"]
+    clicks = labels[labels.str.contains("0")].str.count("1").sum()
+    assert saved == [2 * clicks, 4 * clicks, 6 * clicks]
+
+
+def test_a_ranker_need_not_descend_and_a_frozen_table_is_not_stored(training, inputs):
+    untrained = training().run(stages=0, train_word_vectors=False)
+    assert untrained.summary["epochs"] == []
+    assert untrained.summary["clicks_per_second"] is None
+    vocabulary = load_vocabulary(**inputs)
+    assert untrained.weights.size < vocabulary.word_vectors.size / 10
+    table = load_ranker(untrained.out, vocabulary).words.table
+    np.testing.assert_array_equal(table.numpy(), vocabulary.word_vectors.astype("float16"))
+
+
+def test_weights_in_another_format_are_refused(stopped_early, inputs, tmp_path):
+    shutil.copytree(stopped_early.out, tmp_path, dirs_exist_ok=True)
+    description = tmp_path / "ranker.json"
+    description.write_text(json.dumps(json.loads(description.read_text()) | {"format": 0}))
+    with pytest.raises(InputError, match="format 0"):
+        load_ranker(tmp_path, load_vocabulary(**inputs))
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_with_advice(training):
+    diverging = training()
+    with pytest.raises(InputError, match="Lower train.learning_rate"):
+        diverging.run(learning_rate=1e30)
+    assert not (diverging.out / "weights.npz").exists()
+
+
+def test_the_rate_warms_up_and_then_decays():
+    settings = toy(learning_rate=2.0, warmup=0.2, schedule="cosine").train
+    rates = [learning_rate(settings, done) for done in (0, 0.1, 0.2, 0.6, 1)]
+    assert rates == pytest.approx([0, 1, 2, 1, 0])
+    assert learning_rate(toy(learning_rate=2.0).train, 0.0) == 2
+
+
+def test_a_model_cannot_descend_on_counts_that_hold_its_labels(training, monkeypatch):
+    monkeypatch.setattr(Toy, "features", ("title", "clicks"))
+    with pytest.raises(InputError, match="reads `clicks`"):
+        training().run()

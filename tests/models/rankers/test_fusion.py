@@ -1,0 +1,114 @@
+"""`similarity` and `fusion` before descent; components/training/test_fusion.py trains them."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from components.data.trained import new_ranker
+from models.architectures import FusionSettings, settings_class
+from models.features.featuriser import Featuriser
+from models.fitting.impressions import Impressions
+from models.layers.fusion.evidence import RARITIES
+from models.packing import pack
+from models.ranker import Batch
+from models.settings import ARTICLE_COLUMNS
+
+HISTORY = np.array([[5, 9, 2, 30], [7, -1, -1, -1]], np.int32)
+CANDIDATES = np.array([[1, 9, 40], [3, 4, 50]], np.int32)
+
+
+def untrained(name, vocabulary):
+    return new_ranker(name, settings_class(name)(), vocabulary)
+
+
+def features(ranker, vocabulary, articles):
+    columns = {name: tf.constant(articles[name].tolist()) for name in ARTICLE_COLUMNS}
+    return Featuriser(vocabulary, ranker.features).table(columns)
+
+
+def scores(ranker, table):
+    batch = Batch(pack(table), tf.constant(HISTORY), tf.zeros(2, "int32"), CANDIDATES, tf.range(2))
+    return ranker.call(batch).scores.numpy()
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def test_without_an_encoder_similarity_is_the_mean_cosine_of_weighted_words(vocabulary, articles):
+    ranker = untrained("similarity", vocabulary)
+    table = features(ranker, vocabulary, articles)
+    titles = table["title"].numpy()
+    centre = np.linspace(-0.1, 0.1, 24)
+    ranker.gist.count_words(titles)
+    ranker.gist.centre.assign(centre)
+
+    def gist(row):
+        words = [word for word in titles[row] if word]
+        rarity = [np.log(122 / (1 + (titles == word).any(axis=1).sum())) for word in words]
+        return unit(unit(rarity @ vocabulary.word_vectors[words].astype("float16")) - centre)
+
+    expected = [
+        [np.mean([gist(shown) @ gist(click) for click in clicks if click > 0]) for shown in rows]
+        for clicks, rows in zip(HISTORY, CANDIDATES, strict=True)
+    ]
+    np.testing.assert_allclose(scores(ranker, table), expected, atol=1e-5)
+
+
+def test_fusion_starts_as_similarity(vocabulary, articles):
+    fusion, similarity = (untrained(name, vocabulary) for name in ("fusion", "similarity"))
+    table = features(fusion, vocabulary, articles)
+    np.testing.assert_allclose(scores(fusion, table), 8 * scores(similarity, table), atol=1e-5)
+
+
+def test_a_name_that_training_never_saw_is_matched_in_any_click(vocabulary, articles):
+    roomy = replace(vocabulary, word_vectors=np.ones((5000, 4), np.float32))
+    ranker = untrained("fusion", roomy)
+    ranker.gist.count_words(np.tile(features(ranker, roomy, articles)["title"], (20, 1)))
+    titles = ["word1 word2"] * 49 + ["Zorblat word3", "word4 zorblat", "word4 quux"]
+    encoded = ranker.encode_articles(
+        pack(features(ranker, roomy, articles[:52].assign(title=titles)))
+    )
+    names = ("gist", "taste", "category", "subcategory", "word_ids", "rarity")
+    history, candidates = (
+        {name: encoded[name][None, span] for name in names}
+        for span in (slice(1, 51), slice(51, 53))
+    )
+
+    def rarest_met(real):
+        reader = ranker.evidence.prepare(history, tf.constant([real]))
+        return ranker.evidence.signals(reader, candidates)[0][0, :, -1 - len(RARITIES)].numpy()
+
+    assert rarest_met([True] * 50) == pytest.approx([1, 0])
+    assert rarest_met([True] * 49 + [False]) == pytest.approx([0, 0])
+
+
+def test_a_taste_earns_no_weight_for_clicks_that_it_saw_in_later_histories(vocabulary, articles):
+    """Clicks are random, so there is no taste to find."""
+    ranker = new_ranker("fusion", FusionSettings(refinement_trust=0), vocabulary)
+    table = features(ranker, vocabulary, articles)
+    random = np.random.default_rng(0)
+    histories, candidates, readers = [], [], []
+    for reader, own in enumerate(random.permutation(np.arange(1, 121)).reshape(10, 12)):
+        others = np.setdiff1d(np.arange(1, 121), own)
+        for step in range(1, 12):
+            histories.append(own[:step][::-1].tolist())
+            candidates.append([own[step], *random.choice(others, 4)])
+            readers.append(reader)
+    sample = Impressions(
+        articles=table,
+        history=tf.ragged.constant(histories).to_tensor(-1),
+        users=tf.zeros(len(readers), "int32"),
+        candidates=tf.ragged.constant(candidates, tf.int32),
+        labels=np.tile(np.arange(5) == 0, len(readers)),
+        readers=np.array(readers),
+    )
+    ranker.learn(SimpleNamespace(articles=table, sample=sample, held_out=None, note=print))
+
+    of_taste = slice(3, 5)
+    seen, _ = ranker.signals(sample)
+    assert seen[sample.labels, of_taste].mean() > seen[~sample.labels, of_taste].mean() + 0.02
+    assert np.sum(ranker.evidence.blend.numpy()[of_taste]) < 0.001

@@ -1,0 +1,94 @@
+"""Releases of a real export, each loaded as a server would load it."""
+
+import shutil
+
+import pandas as pd
+import pytest
+
+from components.pusher.release import changes
+from components.pusher.release.catalog_state import COLUMNS, Catalog, digest_of
+from components.pusher.release.shelf import Shelf
+from components.pusher.release.versions import Release, Weights
+from serving.export.layout import WARMUP_FILE, warmup_requests
+from serving.export.session import Session
+from serving.export.validation import UnservableError, check_answers
+from tests.fixtures import SERVING
+from tests.serving.contract.asking import LOWEST, assert_close, merged, reader, trimmed
+from tests.serving.toy import save_toy
+
+GONE, EDITED = "N40", "N41"
+HISTORY, CANDIDATES = ["N1", "today", "N2"], ["today", EDITED, "N50"]
+
+
+def ask(session, signature, *lists, **others):
+    return trimmed(session.call(signature, **merged(signature, [reader(*lists, **others)])), 0)
+
+
+@pytest.fixture(scope="module")
+def news(articles):
+    changed = articles.iloc[[7, 8]].assign(id=["today", EDITED], category="breaking")
+    return pd.concat([changed, articles.iloc[[50]]], ignore_index=True)[COLUMNS]
+
+
+@pytest.fixture(scope="module")
+def released(export_of, articles, news, tmp_path_factory):
+    """Version 1 is the export. Version 2 has `news`, and lacks GONE."""
+    shelf = Shelf(tmp_path_factory.mktemp("root"))
+    last_news = articles["current"].astype("Int64") * 10**6
+    logs = articles.assign(last_news=last_news, published=pd.Series(dtype="Int64"))
+    catalog = Catalog.from_logs(
+        logs, SERVING, demo=False, now=pd.Timestamp.now("UTC").value // 10**9
+    )
+    weights = Weights(training="a", export="a", demo=False)
+    release = Release(weights=weights, catalog=digest_of(articles))
+    with shelf.locked():
+        first = shelf.publish("sfi", export_of("sfi"), release, catalog, "training")
+        # Left unpublished, so that one new version carries both changes.
+        shelf.set_catalog(catalog.with_withdrawn([GONE]))
+    with changes.console.capture() as printed:
+        changes.refresh(shelf, news)
+    second = shelf.served()["sfi"]
+    with Session(first.folder) as before, Session(second.folder) as after:
+        yield before, after, printed.get()
+
+
+def test_a_refresh_encodes_only_what_changed(released):
+    *_, printed = released
+    assert "1 new and 1 edited" in printed
+    assert "Encoded 2 of 120 articles" in printed
+
+
+def test_refreshed_articles_score_as_they_did_when_sent(released, news):
+    before, after, _ = released
+    sent = ask(before, "rank_with_articles", HISTORY, CANDIDATES, articles=news.to_dict("records"))
+    stocked = ask(after, "serving_default", HISTORY, CANDIDATES)
+    assert stocked["known"].all()
+    assert_close(stocked["scores"], sent["scores"])
+
+
+def test_refreshed_articles_are_recommended(released):
+    _, after, _ = released
+    assert set(ask(after, "recommend", category="breaking")["ids"]) == {b"today", EDITED.encode()}
+
+
+def test_a_withdrawn_article_is_gone_from_every_signature(released, articles):
+    _, after, _ = released
+    resent = [{"id": GONE, "title": "word1 word2"}]
+    for signature in ("serving_default", "rank_with_articles", "explain"):
+        row = ask(after, signature, ["N1", GONE], [GONE, "N50"], articles=resent)
+        assert row["known"].tolist() == [False, True]
+        assert_close(row["scores"], [LOWEST, *ask(after, signature, ["N1"], ["N50"])["scores"]])
+    assert (row["titles"][0], row["click_ids"].tolist()) == (b"", [b"N1"])
+    all_but_one = [id_ for id_ in articles["id"] if id_ != GONE]
+    assert ask(after, "recommend", all_but_one)["ids"].tolist() == [b"today"]
+    for request in warmup_requests(after.folder):
+        assert not any(request.inputs["user"].string_val)
+        assert GONE.encode() not in request.SerializeToString()
+
+
+def test_an_export_that_answers_wrongly_or_is_not_warmed_up_is_unservable(tmp_path):
+    with pytest.raises(UnservableError, match="not finite"):
+        check_answers(save_toy(tmp_path / "nan", "nan"))
+    shutil.rmtree((tmp_path / "nan" / WARMUP_FILE).parent)
+    with pytest.raises(UnservableError, match="no warm-up request"):
+        check_answers(tmp_path / "nan")
