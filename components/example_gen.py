@@ -1,5 +1,6 @@
 """ExampleGen: one split, from MIND's files to checked TFRecords and a table of its articles."""
 
+import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +14,15 @@ from components.data.impressions import listed_ids, occurrences
 from components.data.mind import read_entities, read_news
 from components.data.mind.behaviors import open_behaviors, parse_behaviors
 from components.data.mind.lines import Block
-from components.data.mind.source import BEHAVIORS, ENTITIES, NOTES, SourceFile, split_files
+from components.data.mind.source import (
+    BEHAVIORS,
+    CLICKS,
+    ENTITIES,
+    METADATA,
+    NOTES,
+    SourceFile,
+    split_files,
+)
 from components.data.own_logs.notes import read_notes
 from components.data.records import write_shard
 from components.data.splits import Split, Summary
@@ -46,6 +55,10 @@ def example_gen(*, source: Path, beam: BeamOptions, out: Path) -> None:
     articles = read_news(source)
     articles["published"] = articles["id"].map(notes.published).astype("Int64")
     articles.to_parquet(split.articles_file)
+    for name, target in ((CLICKS, split.clicks_file), (METADATA, split.metadata_file)):
+        if name in files:
+            with files[name].open() as original, target.open("wb") as copy:
+                shutil.copyfileobj(original, copy)
     entities = read_entities(source) if ENTITIES in files else {}
     vectors = np.array(list(entities.values()), np.float32).reshape(-1, ENTITY_SIZE)
     np.savez(split.entities_file, ids=np.array(list(entities), str), vectors=vectors)

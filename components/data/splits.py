@@ -15,6 +15,8 @@ from components.data.records import read_shard
 
 __all__ = ["Fitted", "Split", "Summary", "merge_articles", "merge_entities", "read_shard"]
 
+METADATA_COLUMNS = ["id", "published", "updated", "draft", "deleted", "url", "tags"]
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -37,6 +39,8 @@ class Split:
         self.folder = folder.absolute()
         self.articles_file = self.folder / "articles.parquet"
         self.entities_file = self.folder / "entities.npz"
+        self.clicks_file = self.folder / "clicks.parquet"
+        self.metadata_file = self.folder / "article_metadata.parquet"
         self._summary_file = self.folder / "summary.json"
 
     def shard(self, number: int) -> Path:
@@ -64,6 +68,36 @@ class Split:
         article that was never a candidate.
         """
         return pd.read_parquet(self.articles_file, columns=columns)
+
+    def article_metadata(self) -> pd.DataFrame:
+        """`METADATA_COLUMNS`: `published` is in epoch seconds, and `updated` in microseconds.
+
+        An import's last split has every article of the publisher's table, including those that
+        `articles` lacks.
+        """
+        if self.metadata_file.exists():
+            metadata = pd.read_parquet(self.metadata_file)
+            return metadata.assign(tags=[list(tags) for tags in metadata["tags"]])
+        articles = self.articles(["id", "published"]).astype({"published": "Int64"})
+        undated = articles["published"].isna()
+        return articles.assign(
+            updated=pd.Series(dtype="Int64"),
+            draft=undated & ~undated.all(),
+            deleted=False,
+            url="",
+            tags=[[] for _ in range(len(articles))],
+        )
+
+    def clicks(self) -> pd.DataFrame | None:
+        """Every click, oldest first, or None if the source has only MIND's files.
+
+        The columns are `user` (empty if anonymous), `article` and `time` in epoch microseconds.
+        """
+        if not self.clicks_file.exists():
+            return None
+        return pd.read_parquet(self.clicks_file).sort_values(
+            "time", kind="stable", ignore_index=True
+        )
 
     def article_ids(self) -> pa.Array:
         return pq.read_table(self.articles_file, columns=["id"])["id"].combine_chunks()

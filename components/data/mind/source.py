@@ -13,7 +13,7 @@ from models.errors import InputError
 
 BEHAVIORS, NEWS, ENTITIES = "behaviors.tsv", "news.tsv", "entity_embedding.vec"
 # What `pipeline.import_logs` knows of a split, and MIND's files have no column for.
-NOTES = "import.json"
+NOTES, CLICKS, METADATA = "import.json", "clicks.parquet", "articles.parquet"
 _DOWNLOAD = "Download it again; MIND is published at https://msnews.github.io."
 # zipfile passes on whatever a spoilt offset, name or stream raises.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, UnicodeDecodeError)
@@ -48,13 +48,13 @@ class SourceFile:
 
 
 def split_files(source: Path) -> dict[str, SourceFile]:
-    """A split's files by name: `BEHAVIORS`, `NEWS` and, if it has them, `ENTITIES` and `NOTES`."""
+    """A split's files by name: `BEHAVIORS`, `NEWS` and whichever optional ones it has."""
     if _is_plain_file(source):
         raise InputError(
             f"{source} is neither a folder nor a zip. Give the one that holds {BEHAVIORS} and "
             f"{NEWS}."
         )
-    optional = [name for name in (ENTITIES, NOTES) if _matches(source, name)]
+    optional = [name for name in (ENTITIES, NOTES, CLICKS, METADATA) if _matches(source, name)]
     return {name: find_file(source, name) for name in (BEHAVIORS, NEWS, *optional)}
 
 

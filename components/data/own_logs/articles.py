@@ -10,7 +10,6 @@ from components.data.own_logs.settings import ARTICLE_TABLE, TableFormat
 from components.data.own_logs.tables import Table, is_null
 from components.data.own_logs.times import SECOND, read_times
 from models.errors import InputError
-from models.settings import ARTICLE_COLUMNS
 from serving.ids import PICTURES, pack_id
 from serving.terminal import console
 
@@ -22,17 +21,19 @@ _YES, _NO = ("1", "1.0", "true", "t", "yes", "y"), ("0", "0.0", "false", "f", "n
 
 
 def read_articles(table: Table, form: TableFormat, counts: Counter[str]) -> pd.DataFrame:
-    """`ARTICLE_COLUMNS` and `published` (epoch seconds) of each article's newest version."""
-    articles = newest_versions(table, form, counts)
-    gone = articles["deleted"] | (articles["title"] == "")
+    """Each article's newest version, with whether it is a `draft`."""
+    articles = newest_versions(table, form, counts).reset_index(drop=True)
+    gone = articles["deleted"] | articles["title"].isna()
     counts["articles that are marked as deleted or have no title (left out)"] = int(gone.sum())
     if gone.all():
         raise InputError(
             f"{table.path}: every article is deleted or has no title. "
             "Check --title-column and --deleted-column."
         )
-    articles = articles[~gone].assign(title_entities="[]", abstract_entities="[]")
-    return articles[[*ARTICLE_COLUMNS, "published"]].reset_index(drop=True)
+    undated = articles["published"].isna()
+    return articles.assign(
+        title_entities="[]", abstract_entities="[]", draft=undated & ~undated.all()
+    )
 
 
 def newest_versions(table: Table, form: TableFormat, counts: Counter[str]) -> pd.DataFrame:
@@ -46,8 +47,10 @@ def newest_versions(table: Table, form: TableFormat, counts: Counter[str]) -> pd
         f"around it and none of {PICTURES}. Check --id-column.",
     )
     versions = pd.DataFrame({"id": cells["id"].map(pack_id), "title": _one_line(cells["title"])})
-    for key in ("category", "subcategory", "abstract"):
-        versions[key] = _one_line(cells[key].mask(cells[key].isin(["NULL", r"\N"]), ""))
+    versions["title"] = versions["title"].mask(is_null(versions["title"]))
+    for key in ("category", "subcategory", "abstract", "url", "tags"):
+        versions[key] = _one_line(cells[key].mask(is_null(cells[key]), ""))
+    versions["tags"] = versions["tags"].map(lambda text: text.replace(",", " ").split())
     for key in ("published", "updated"):
         given = read_times(table, key, form) if key in table.cells else pd.NA
         versions[key] = pd.Series(given, cells.index, "Int64")
@@ -57,7 +60,9 @@ def newest_versions(table: Table, form: TableFormat, counts: Counter[str]) -> pd
     by_id = versions.groupby("id", sort=False)
     counts["edited headlines (the newest is used)"] = int((by_id["title"].nunique() > 1).sum())
     # A correction does not make an article news again.
-    versions["published"] = by_id["published"].transform("min") // SECOND
+    is_public = (versions["published"] <= time.time() * SECOND).fillna(False)
+    earliest = by_id["published"].transform("min")
+    versions["published"] = earliest.where(is_public, versions["published"]) // SECOND
     return versions.drop_duplicates("id", keep="last").sort_values("id")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from components.data.mind.source import BEHAVIORS, NEWS, NOTES
+from components.data.mind.source import BEHAVIORS, CLICKS, METADATA, NEWS, NOTES
 from models.errors import InputError
 from serving.files import locked
 
@@ -43,5 +43,6 @@ def replacing_import(out: Path) -> Iterator[Path]:
 
 
 def _check_ours(split: Path) -> None:
-    if split.exists() and {file.name for file in split.glob("[!.]*")} != {BEHAVIORS, NEWS, NOTES}:
+    names = {file.name for file in split.glob("[!.]*")} - {CLICKS, METADATA}
+    if split.exists() and names != {BEHAVIORS, NEWS, NOTES}:
         raise InputError(f"{split} holds what no import wrote. Move it, or choose another --out.")

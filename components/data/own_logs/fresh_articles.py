@@ -1,6 +1,7 @@
 """The file of articles that a refresh is given."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -8,31 +9,26 @@ import pandas as pd
 from components.data.mind import read_news
 from components.data.own_logs.articles import newest_versions, show_counts
 from components.data.own_logs.settings import ARTICLE_TABLE, TableFormat
-from components.data.own_logs.tables import csv_header, is_parquet, read_table, readable
-from models.errors import InputError
-from models.settings import ARTICLE_COLUMNS
+from components.data.own_logs.tables import csv_header, is_null, is_parquet, read_table, readable
 from serving.terminal import console, printable
 
 
-def read_any_articles(path: Path, form: TableFormat) -> pd.DataFrame:
-    """From a publisher's table or from MIND's `news.tsv`.
+def read_any_articles(paths: Sequence[Path] | Path, form: TableFormat) -> pd.DataFrame:
+    """The newest version of each article in a publisher's table or in MIND's `news.tsv`.
 
-    The result has only the columns that the file has. Rows that are `deleted` are among its rows.
+    The result has only the columns that the file has. Deleted and untitled articles are included.
     """
+    (path,) = [paths] if isinstance(paths, Path) else paths
     with readable(path):
         is_mind = _is_mind(path, form)
     if is_mind:
-        return read_news(path).assign(published=pd.Series(dtype="Int64"))
+        news = read_news(path)
+        return news.assign(title=news["title"].mask(is_null(news["title"])))
     table, counts = read_table(path, ARTICLE_TABLE, form), Counter[str]()
     console.print(printable(table.describe()))
     articles = newest_versions(table, form, counts)
-    untitled = (articles["title"] == "") & ~articles["deleted"]
-    if untitled.all():
-        raise InputError(f"{table.path}: no article has a title. Check --title-column.")
-    counts["articles that have no title (left out)"] = int(untitled.sum())
     show_counts(counts)
-    given = [name for name in (*ARTICLE_COLUMNS, "deleted") if name in table.cells]
-    return articles.loc[~untitled, [*given, "published"]].reset_index(drop=True)
+    return articles[[name for name in ARTICLE_TABLE if name in table.cells]].reset_index(drop=True)
 
 
 def _is_mind(path: Path, form: TableFormat) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from components.data.mind.source import CLICKS, METADATA
 from components.data.own_logs.articles import read_articles, show_counts
 from components.data.own_logs.destination import COUNTS_FILE, replacing_import
 from components.data.own_logs.events import NOBODY, Events, read_events
@@ -23,6 +24,7 @@ from components.data.own_logs.shown import ImpressionTable, shown_impressions
 from components.data.own_logs.tables import Layout, Table, read_table
 from components.data.own_logs.times import DAY, SECOND
 from components.data.own_logs.writing import write_behaviors, write_news
+from components.data.splits import METADATA_COLUMNS
 from models.errors import InputError
 from serving.files import write_json
 from serving.terminal import console, printable
@@ -36,7 +38,8 @@ def import_logs(
     """Write `out/train` and, unless `dev_days` is 0, `out/dev`. Returns their names."""
     counts = Counter[str]()
     with replacing_import(out) as folder:
-        articles = read_articles(_read(articles_file, ARTICLE_TABLE, form), form, counts)
+        table = read_articles(_read(articles_file, ARTICLE_TABLE, form), form, counts)
+        articles = table[~table["deleted"] & table["title"].notna()].reset_index(drop=True)
         events = read_events(
             _read(events_file, EVENT_TABLE, form), articles["id"], form, settings, counts
         )
@@ -57,6 +60,16 @@ def import_logs(
             # What train lists is fitted on, so only the last split takes what no impression has.
             listed |= rest & (name == list(splits)[-1])
             write_news(split, articles[listed], sampled)
+            is_last = name == list(splits)[-1]
+            metadata = table if is_last else articles[listed]
+            metadata[METADATA_COLUMNS].to_parquet(split / METADATA, index=False)
+            clicks = events.rows[events.rows["clicked"]]
+            if "dev" in splits:
+                in_dev = clicks["time"] // SECOND >= splits["dev"].rows["time"].iloc[0] // SECOND
+                clicks = clicks[in_dev == is_last]
+            users = np.append(events.user_ids, "")[clicks["user"]]
+            clicks = clicks.assign(user=users, article=articles["id"].to_numpy()[clicks["article"]])
+            clicks[["user", "article", "time"]].to_parquet(split / CLICKS, index=False)
             console.print(_describe(name, impressions.rows, int(listed.sum())))
             counts[f"impressions in {name}"] = len(impressions.rows)
         write_json(folder / COUNTS_FILE, counts)
@@ -86,11 +99,8 @@ def _sampled_splits(
     counts["further clicks of a reader on one article (left out)"] = (
         len(events.rows) - anonymous - len(reads.rows)
     )
-    # An article that was read before its stated time was there to be read.
-    first_read = events.rows.groupby("article")["time"].min().reindex(articles.index, fill_value=0)
-    available = np.minimum(
-        (articles["published"] * SECOND).to_numpy(np.int64, na_value=0), first_read
-    )
+    published = (articles["published"] * SECOND).to_numpy(np.int64, na_value=0)
+    available = np.where(articles["draft"], np.iinfo(np.int64).max, published)
     splits, alone = {}, 0
     for name, clicks in _split(reads.rows, settings, counts).items():
         splits[name] = sampled_impressions(clicks, reads, np.asarray(available), settings)
@@ -127,10 +137,7 @@ def _window_start(rows: pd.DataFrame, settings: ImportSettings) -> float:
 def _rest_of_catalog(
     events: Events, articles: pd.DataFrame, settings: ImportSettings, counts: Counter[str]
 ) -> np.ndarray:
-    """Which articles to serve even if no impression mentions them.
-
-    If none has a date, all stay: a refresh would take an old one for news if it were gone.
-    """
+    """Which articles to serve even if no impression mentions them."""
     start = _window_start(events.rows, settings)
     seen = articles.index.isin(events.rows.loc[events.rows["time"] >= start, "article"].unique())
     published = articles["published"].to_numpy(float, na_value=np.nan)
@@ -138,7 +145,7 @@ def _rest_of_catalog(
     counts["articles to be published in the future (left out)"] = int(embargoed.sum())
     drafts = np.isnan(published) & ~np.isnan(published).all() & ~seen
     counts["unread articles with no publication time (left out as drafts)"] = int(drafts.sum())
-    return (seen | ~(published * SECOND < start)) & ~embargoed & ~drafts
+    return (seen | (published * SECOND >= start) | (start == -np.inf)) & ~embargoed & ~drafts
 
 
 def _check_usable(name: str, impressions: ImpressionTable, sampled: bool) -> None:

@@ -40,6 +40,8 @@ ARTICLE_TABLE = {
     "category": Column("the section", False, ("category", "section")),
     "subcategory": Column("the subsection", False, ("subcategory", "subsection")),
     "abstract": Column("the summary", False, ("abstract", "summary", "teaser", "description")),
+    "url": Column("the article's address", False, ("url", "link", "permalink")),
+    "tags": Column("the tags", False, ("tags", "keywords", "topics")),
     "published": Column(
         "the publication time",
         False,

@@ -166,7 +166,7 @@ def test_the_split_is_by_time_and_the_window_rolls(imported):
     assert list(result.news["train"].index) == ["a", "b", "c", "f"]
     assert list(result.news["dev"].index) == ["a", "b", "c", "d", "f"]
     undated = imported(DAILY, ARTICLES, "--keep-days=1.5")
-    assert list(undated.news["dev"].index) == list("abcdef")
+    assert list(undated.news["dev"].index) == list("abcdf")
     assert count(result, "--keep-days") == 2
 
 

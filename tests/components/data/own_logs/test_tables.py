@@ -123,4 +123,4 @@ def test_any_title_and_its_line_come_back(tmp_path_factory, titles, separator, q
 def test_a_refresh_takes_a_table_or_minds_file(tmp_path, name, contents, published):
     (tmp_path / name).write_text(contents, encoding="utf-8")
     (row,) = read_any_articles(tmp_path / name, TableFormat()).to_dict("records")
-    assert (row["id"], row["title"], row["published"]) == ("story␣7", "Rain", published)
+    assert (row["id"], row["title"], row.get("published")) == ("story␣7", "Rain", published)
