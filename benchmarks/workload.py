@@ -132,7 +132,7 @@ def export_model(
     ranker = new_ranker(architecture, open_gate(architecture, settings), words)
     if recommends:
         towers = TwoTower(words.sizes.words, words.sizes.categories)
-        towers.read_words_from(words)
+        towers.set_word_vectors(words)
     names = None if recommends else ["serving_default"]
     export(ranker, words, towers, catalog, ServingSettings(), folder, names)
 

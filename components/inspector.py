@@ -17,7 +17,7 @@ from models.packing import pack
 from models.ranker import Batch, Ranker, Scored
 from models.settings import ARTICLE_COLUMNS, TITLE_LENGTH
 
-SHARDS, READERS, READERS_A_CALL = 4, 128, 32
+SHARDS, READERS, READERS_PER_CALL = 4, 128, 32
 # The profile over history positions needs only a few candidates a reader.
 PROFILE_CANDIDATES = 4
 EXAMPLES, RECOMMENDATIONS, REASONS = 3, 3, 5
@@ -85,8 +85,8 @@ def sample_readers(split: Split) -> pd.DataFrame:
 def inspect(probe: Probe, readers: pd.DataFrame) -> dict[str, Any]:
     # Readers with more clicks and candidates than are shown make the better examples.
     clicks, candidates = (readers[name].str.count(" ") + 1 for name in ("history", "candidates"))
-    telling = clicks.clip(upper=2 * REASONS) * candidates.between(2 * RECOMMENDATIONS, 60)
-    chosen = np.argsort(-telling.to_numpy(), kind="stable")[:EXAMPLES]
+    suitability = clicks.clip(upper=2 * REASONS) * candidates.between(2 * RECOMMENDATIONS, 60)
+    chosen = np.argsort(-suitability.to_numpy(), kind="stable")[:EXAMPLES]
     answers = [probe(readers.iloc[[row]]) for row in chosen]
     selects = any("informativeness" in scored.diagnostics for scored, _, _ in answers)
     return {
@@ -103,13 +103,13 @@ def _example(
     scored: Scored, clicks: np.ndarray, candidates: np.ndarray, labels: str
 ) -> dict[str, Any]:
     clicks, candidates = clicks[0], candidates[0]
-    real = np.not_equal(clicks, np.array(None))
+    mask = np.not_equal(clicks, np.array(None))
     order = np.argsort(-scored.scores[0], kind="stable")
     best = order[0]
-    weights = np.where(real, scored.click_weights[0, best], 0)
+    weights = np.where(mask, scored.click_weights[0, best], 0)
     reasons = [click for click in np.argsort(-weights, kind="stable") if weights[click]][:REASONS]
     example = {
-        "history_length": int(real.sum()),
+        "history_length": int(mask.sum()),
         "candidates": len(candidates),
         "recommendations": [
             {"title": candidates[each], "clicked": labels[each : each + 1] == "1"}
@@ -141,14 +141,14 @@ def _profile(probe: Probe, readers: pd.DataFrame) -> list[dict[str, Any]]:
     drawn = [random.choice(each.split(), PROFILE_CANDIDATES) for each in readers["candidates"]]
     readers = readers.assign(candidates=[" ".join(ids) for ids in drawn])
     tables = []
-    for start in range(0, len(readers), READERS_A_CALL):
-        scored, clicks, _ = probe(readers.iloc[start : start + READERS_A_CALL])
+    for start in range(0, len(readers), READERS_PER_CALL):
+        scored, clicks, _ = probe(readers.iloc[start : start + READERS_PER_CALL])
         values = scored.diagnostics["informativeness"]
-        real = np.broadcast_to(np.not_equal(clicks, np.array(None))[:, None], values.shape)
+        mask = np.broadcast_to(np.not_equal(clicks, np.array(None))[:, None], values.shape)
         table = {
-            "position": np.nonzero(real)[2] + 1,
-            "value": values[real].astype(float),
-            "selected": scored.click_weights[real] != 0,
+            "position": np.nonzero(mask)[2] + 1,
+            "value": values[mask].astype(float),
+            "selected": scored.click_weights[mask] != 0,
         }
         tables.append(pd.DataFrame(table))
     by_position = pd.concat(tables).groupby("position", as_index=False)

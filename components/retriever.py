@@ -83,7 +83,7 @@ def retriever(*, train: Path, transformed: Path, text: Path, seed: int, out: Pat
     def trained_weights() -> list[np.ndarray]:
         return [weight.numpy() for weight in towers.trainable_weights]
 
-    towers.start_from(articles(fit.clicked))
+    towers.initialise_reader_bias(articles(fit.clicked))
     random = np.random.default_rng(seed)
     recalls, weights = [recall()], [trained_weights()]
     for _ in track(range(EPOCHS), "Training the retriever"):

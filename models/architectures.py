@@ -49,6 +49,14 @@ class FusionSettings(SimilaritySettings):
     # None leaves it to the validation split, which a refit lacks. 0 skips gradient descent.
     refinement_trust: NonNegativeFloat | None = None
 
+    def refit_error(self) -> str | None:
+        if self.refinement_trust is not None:
+            return None
+        return (
+            "refinement_trust has to be set in a refit, which has no validation split to fit it "
+            "on. Use the second number after `trust` in an ordinary run."
+        )
+
 
 class Architecture(NamedTuple):
     ranker: str  # module:Class
@@ -58,15 +66,15 @@ class Architecture(NamedTuple):
 
 
 # These start as a measure of similarity, which larger steps undo faster than small logs repay.
-_GENTLE = {"learning_rate": 0.0001, "patience": 1}
+_LOW_LEARNING_RATE = {"learning_rate": 0.0001, "patience": 1}
 
 BUILT_IN = {
     "fusion": Architecture("models.rankers.fusion:Fusion", FusionSettings, {"patience": 1}),
     "similarity": Architecture("models.rankers.similarity:Similarity", SimilaritySettings),
-    "sfi": Architecture("models.rankers.sfi:Sfi", SfiSettings, _GENTLE),
-    "caum": Architecture("models.rankers.caum:Caum", CaumSettings, _GENTLE),
-    "recent": Architecture("models.rankers.recent:Recent", InteractionSettings, _GENTLE),
-    "fim": Architecture("models.rankers.recent:Recent", FimSettings, _GENTLE),
+    "sfi": Architecture("models.rankers.sfi:Sfi", SfiSettings, _LOW_LEARNING_RATE),
+    "caum": Architecture("models.rankers.caum:Caum", CaumSettings, _LOW_LEARNING_RATE),
+    "recent": Architecture("models.rankers.recent:Recent", InteractionSettings, _LOW_LEARNING_RATE),
+    "fim": Architecture("models.rankers.recent:Recent", FimSettings, _LOW_LEARNING_RATE),
     "nrms": Architecture("models.rankers.nrms:Nrms", RankerSettings),
     "naml": Architecture("models.rankers.naml:Naml", RankerSettings),
     "lstur": Architecture("models.rankers.lstur:Lstur", RankerSettings),

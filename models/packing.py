@@ -25,10 +25,10 @@ class Text(NamedTuple):
 
 def pack_text(ids: Tensor) -> Text:
     """Pack word ids of shape `[articles, places]`, padded at the end."""
-    real = ids != PADDING
-    where = tf.cast(tf.where(real), tf.int32)
+    mask = ids != PADDING
+    where = tf.cast(tf.where(mask), tf.int32)
     words, tokens = tf.unique(tf.pad(tf.gather_nd(ids, where), [[1, 0]]))
-    counted = tf.cast(real, tf.int32)
+    counted = tf.cast(mask, tf.int32)
     return Text(
         words=words,
         tokens=tokens,

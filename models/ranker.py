@@ -57,8 +57,8 @@ class TrainingContext(Protocol):
     def score_held_out(self) -> np.ndarray:
         """The ranker's present score for each candidate of `held_out`."""
 
-    def note(self, name: str, value: Any, meaning: str = "") -> None:
-        """Report something that was fitted, on the terminal and in the training's summary."""
+    def report(self, name: str, value: float | list[float], meaning: str = "") -> None:
+        """Print a fitted value, and add it to the model's `train` figures in `metrics.json`."""
 
 
 class Ranker(keras.Model):
@@ -102,9 +102,9 @@ class Ranker(keras.Model):
         """Score each of `[readers, candidates, ...]` on its own against its reader."""
         raise NotImplementedError
 
-    def learn(self, course: TrainingContext) -> None:
+    def learn(self, context: TrainingContext) -> None:
         """Fit the weights. Override this for anything but one run of gradient descent."""
-        course.descend(self.trainable_variables)
+        context.descend(self.trainable_variables)
 
     def call(self, batch: Batch, training: bool = False) -> Scored:
         articles = self.encode_articles(batch.articles, training)

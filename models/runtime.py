@@ -21,7 +21,7 @@ def start_tensorflow() -> None:
     # Else every session would take the thread count of whichever device was made first.
     os.environ["TF_OVERRIDE_GLOBAL_THREADPOOL"] = "1"
     _keep_freed_memory()
-    with _native_stderr_closed():
+    with _silence_native_stderr():
         importlib.import_module("tensorflow").config.list_physical_devices()
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).setLevel(logging.ERROR)
@@ -38,7 +38,7 @@ def _keep_freed_memory() -> None:
 
 
 @contextmanager
-def _native_stderr_closed() -> Iterator[None]:
+def _silence_native_stderr() -> Iterator[None]:
     """TensorFlow's libraries log as they load, before they read any logging setting."""
     sys.stderr.flush()
     saved = os.dup(2)

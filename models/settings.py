@@ -38,6 +38,10 @@ class RankerSettings(Settings):
     # None trains random vectors and leaves pretrained ones as they are.
     train_word_vectors: bool | None = None
 
+    def refit_error(self) -> str | None:
+        """Say which key prevents training without a validation split, and why; else None."""
+        return None
+
 
 class Sizes(Settings):
     """What a ranker has to know of the training data to shape its weights."""

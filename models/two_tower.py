@@ -35,9 +35,9 @@ class TwoTower(Layer):
         self.article_kernel = self.matrix("article_kernel", SIZE, SIZE, initializer="zeros")
         self.reader_kernel = self.matrix("reader_kernel", SIZE, SIZE, initializer="zeros")
         # What every reader likes; all that there is to go on for a reader with no history.
-        self.common_taste = self.bias("common_taste", SIZE)
+        self.reader_bias = self.bias("reader_bias", SIZE)
 
-    def read_words_from(self, vocabulary: Vocabulary) -> None:
+    def set_word_vectors(self, vocabulary: Vocabulary) -> None:
         """Keep the word vectors' main directions, and weigh down the commonest words."""
         vectors = vocabulary.word_vectors
         _, directions = np.linalg.eigh(vectors.T @ vectors)
@@ -46,13 +46,13 @@ class TwoTower(Layer):
         weighted = reduced * rank / (rank + HALF_WEIGHT_RANK)
         self.word_table.assign(np.pad(weighted, [(0, 0), (0, SIZE - reduced.shape[1])]))
 
-    def start_from(self, clicked: Tensor) -> None:
+    def initialise_reader_bias(self, clicked: Tensor) -> None:
         """Lean slightly towards these `[clicks, size]` vectors.
 
         A new reader's vector would else start as zeros, which rank nothing, and whose
         normalisation has a gradient large enough to stall Adam.
         """
-        self.common_taste.assign(0.1 * ops.normalize(ops.mean(clicked, axis=0)))
+        self.reader_bias.assign(0.1 * ops.normalize(ops.mean(clicked, axis=0)))
 
     def titles(self, word_ids: Tensor) -> Tensor:
         """`[articles, size]`. Nothing in it is trained, so it is computed once."""
@@ -64,7 +64,9 @@ class TwoTower(Layer):
         category = ops.take(self.category_table, categories, axis=0) * known
         return ops.normalize(titles + titles @ self.article_kernel + category)
 
-    def readers(self, clicks: Tensor, real: Tensor) -> Tensor:
+    def readers(self, clicks: Tensor, mask: Tensor) -> Tensor:
         """From article vectors `[readers, clicks, size]` and their mask."""
-        taste = ops.normalize(ops.sum(clicks * ops.cast(real, clicks.dtype)[..., None], axis=1))
-        return ops.normalize(taste + taste @ self.reader_kernel + self.common_taste)
+        mean_click = ops.normalize(
+            ops.sum(clicks * ops.cast(mask, clicks.dtype)[..., None], axis=1)
+        )
+        return ops.normalize(mean_click + mean_click @ self.reader_kernel + self.reader_bias)

@@ -90,7 +90,7 @@ def export_of(tmp_path_factory, articles, vocabulary):
     def build(name, **settings):
         folder = tmp_path_factory.mktemp("export") / name
         retriever = TwoTower(vocabulary.sizes.words, vocabulary.sizes.categories)
-        retriever.read_words_from(vocabulary)
+        retriever.set_word_vectors(vocabulary)
         export(make_ranker(name, **settings), vocabulary, retriever, articles, SERVING, folder)
         return folder
 

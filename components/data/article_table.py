@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from components.data.impressions import clicked
 from models.encoded import Tensor
-from models.features.featuriser import Featuriser, Vocabulary, numbering
+from models.features.featuriser import Featuriser, Vocabulary, lookup_table
 from models.features.history import newest_clicks
 from models.fitting.impressions import Impressions
 from models.settings import ARTICLE_COLUMNS
@@ -20,7 +20,7 @@ class ArticleTable:
         self, articles: pd.DataFrame, vocabulary: Vocabulary, features: Collection[str]
     ) -> None:
         self.featuriser = Featuriser(vocabulary, features)
-        self.numbers = numbering(articles["id"].tolist())
+        self.numbers = lookup_table(articles["id"].tolist())
         columns = {name: tf.constant(articles[name].tolist()) for name in ARTICLE_COLUMNS}
         self.features = self.featuriser.table(columns)
 

@@ -37,12 +37,12 @@ def sample_clicks(
     clicks = tf.gather(positive, order)
     impression = tf.gather(order, clicks.value_rowids())
 
-    deck = tf.gather(negative.values, _shuffled_argsort(negative.value_rowids(), negative_seed))
-    turn = tf.ragged.range(clicks.row_lengths()).values[:, None]
-    dealt = (turn * negatives + tf.range(negatives)) % tf.gather(
+    shuffled = tf.gather(negative.values, _shuffled_argsort(negative.value_rowids(), negative_seed))
+    click_number = tf.ragged.range(clicks.row_lengths()).values[:, None]
+    offsets = (click_number * negatives + tf.range(negatives)) % tf.gather(
         negative.row_lengths(), impression[:, None]
     )
-    drawn = tf.gather(deck, tf.gather(negative.row_starts(), impression[:, None]) + dealt)
+    drawn = tf.gather(shuffled, tf.gather(negative.row_starts(), impression[:, None]) + offsets)
     return Clicks(
         history=history,
         users=table.featuriser.users(impressions["user"]),

@@ -68,7 +68,7 @@ def new_ranker(architecture: str, settings: RankerSettings, vocabulary: Vocabula
     return ranker
 
 
-def own_variables(ranker: Ranker) -> list[keras.Variable]:
+def stored_variables(ranker: Ranker) -> list[keras.Variable]:
     """All of a ranker's state, but for a frozen word table, which TextEmbedder already stores."""
     table: Any = ranker.words.table if hasattr(ranker, "words") else None
     return [each for each in ranker.variables if each is not table or each.trainable]
@@ -81,7 +81,7 @@ def save_ranker(ranker: Ranker, architecture: str, out: Path) -> None:
         "settings": ranker.settings.model_dump(mode="json"),
     }
     (out / "ranker.json").write_text(json.dumps(description, indent=2))
-    np.savez(out / "weights.npz", *(variable.numpy() for variable in own_variables(ranker)))
+    np.savez(out / "weights.npz", *(variable.numpy() for variable in stored_variables(ranker)))
 
 
 def load_ranker(trained: Path, vocabulary: Vocabulary) -> Ranker:
@@ -91,7 +91,7 @@ def load_ranker(trained: Path, vocabulary: Vocabulary) -> Ranker:
     settings = settings_class(architecture)(**description["settings"])
     ranker = new_ranker(architecture, settings, vocabulary)
     with np.load(trained / "weights.npz") as stored:
-        for variable, values in zip(own_variables(ranker), stored.values(), strict=True):
+        for variable, values in zip(stored_variables(ranker), stored.values(), strict=True):
             variable.assign(values)
     return ranker
 
@@ -106,5 +106,5 @@ def load_retriever(folder: Path, vocabulary: Vocabulary) -> TwoTower:
 
 def new_towers(vocabulary: Vocabulary) -> TwoTower:
     towers = TwoTower(vocabulary.sizes.words, vocabulary.sizes.categories)
-    towers.read_words_from(vocabulary)
+    towers.set_word_vectors(vocabulary)
     return towers

@@ -48,8 +48,9 @@ class Result:
                 **_means(figures[["clicks_per_second", "seconds", "best_epoch"]]),
                 "parameters": int(figures["parameters"].iloc[0]),
             }
-            if "trust" in figures:
-                entry["train"]["trust"] = np.mean(figures["trust"].tolist(), axis=0).tolist()
+            fitted = pd.DataFrame([each.get("fitted", {}) for each in self.trainings.values()])
+            for name, values in fitted.items():
+                entry["train"][name] = np.mean(values.tolist(), axis=0).tolist()
         if self.failures:
             entry["failed"] = "; ".join(f"seed {s}: {text}" for s, text in self.failures.items())
         return entry

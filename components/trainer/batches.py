@@ -17,14 +17,14 @@ from models.ranker import Batch
 
 _COLUMNS = ("user", "history", "candidates", "labels")
 _OPEN_SHARDS = 4
-_WHOLE_SHARD = 2**16
+_MAX_SHARD_RECORDS = 2**16
 
 
-class Example(NamedTuple):
+class ReplicaBatch(NamedTuple):
     """One device's part of a step."""
 
     batch: Batch
-    real: Tensor  # [clicks], 1 for a click and 0 for padding
+    mask: Tensor  # [clicks], 1 for a click and 0 for padding
     step_clicks: Tensor  # [], the real clicks on all devices together
 
 
@@ -46,7 +46,7 @@ class Batches:
         self.seed = seed
 
     def epoch(self, number: int, skip: int = 0) -> tf.distribute.DistributedDataset:
-        """An `Example` for each device at each step, without the first `skip` steps."""
+        """An `ReplicaBatch` for each device at each step, without the first `skip` steps."""
         return cluster.strategy().distribute_datasets_from_function(
             lambda place: self._examples(
                 tf.constant(number, tf.int64),
@@ -90,9 +90,9 @@ class Batches:
             order = tf.cast(_permutation(steps, order_seed), tf.int64)
             return tf.data.Dataset.from_tensor_slices(order).map(step)
 
-        return tf.data.TFRecordDataset(shard).batch(_WHOLE_SHARD).flat_map(cut)
+        return tf.data.TFRecordDataset(shard).batch(_MAX_SHARD_RECORDS).flat_map(cut)
 
-    def _example(self, clicks: Clicks, part: Tensor, parts: int) -> Example:
+    def _example(self, clicks: Clicks, part: Tensor, parts: int) -> ReplicaBatch:
         count = tf.size(clicks.impression)
         size = -(-(self.settings.batch_size if self.settings.xla else count) // parts)
         places = part * size + tf.range(size)
@@ -110,9 +110,9 @@ class Batches:
             candidates=tf.ensure_shape(candidates, [None, 1 + self.settings.negatives]),
             readers=readers,
         )
-        return Example(
+        return ReplicaBatch(
             batch=pad_batch(batch) if self.settings.xla else batch,
-            real=tf.cast(places < count, tf.float32),
+            mask=tf.cast(places < count, tf.float32),
             step_clicks=tf.cast(count, tf.float32),
         )
 

@@ -22,7 +22,7 @@ class Stage(BaseModel):
     loss_sum: float = 0.0
 
 
-class Position(BaseModel):
+class TrainingProgress(BaseModel):
     stages: list[Stage] = []
     steps: int = 0
     clicks: int = 0
@@ -32,7 +32,7 @@ class Position(BaseModel):
 
 @dataclass
 class Checkpoint:
-    position: Position = field(default_factory=Position)
+    progress: TrainingProgress = field(default_factory=TrainingProgress)
     curves: bytes = b""
     # Named copies of lists of variables.
     snapshots: dict[str, list[np.ndarray]] = field(default_factory=dict)
@@ -45,7 +45,7 @@ class Checkpoint:
         }
         with replacing(path) as unfinished, unfinished.open("wb") as file:
             curves = np.frombuffer(self.curves, np.uint8)
-            np.savez(file, position=self.position.model_dump_json(), curves=curves, **arrays)
+            np.savez(file, position=self.progress.model_dump_json(), curves=curves, **arrays)
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
@@ -54,8 +54,8 @@ class Checkpoint:
             return cls()
         with np.load(path) as stored:
             arrays = dict(stored)
-        position = Position.model_validate_json(arrays.pop("position").item())
-        checkpoint = cls(position, arrays.pop("curves").tobytes())
+        progress = TrainingProgress.model_validate_json(arrays.pop("position").item())
+        checkpoint = cls(progress, arrays.pop("curves").tobytes())
         for key, values in arrays.items():
             checkpoint.snapshots.setdefault(key.partition("/")[0], []).append(values)
         return checkpoint

@@ -14,11 +14,11 @@ from rich.progress import Progress
 
 from components.data.impressions import has_both_labels
 from components.data.records import read_shard
-from components.data.trained import own_variables
+from components.data.trained import stored_variables
 from components.trainer import cluster
 from components.trainer.batches import Batches
 from components.trainer.checkpoint import Checkpoint, Stage, restore, snapshot
-from components.trainer.tensorboard import Board
+from components.trainer.tensorboard import TensorBoardWriter
 from components.trainer.train_step import TrainStep, learning_rate
 from components.trainer.validation import Validation
 from models.encoded import Tensor
@@ -34,7 +34,7 @@ class TrainingLoop:
     """Fits a ranker as its `learn` asks, going on from the checkpoint at `path` if there is one.
 
     After an interruption `learn` runs again from its start. A descent that had ended then only
-    restores its result, so whatever `learn` does between descents happens as it did before.
+    restores its result, so whatever `learn` does between stages happens as it did before.
     """
 
     def __init__(
@@ -51,10 +51,12 @@ class TrainingLoop:
         self.validation = validation
         self.path = path
         self.checkpoint = Checkpoint.load(path)
-        self.position = self.checkpoint.position
-        self.board = Board(tensorboard if cluster.is_chief() else None, self.checkpoint.curves)
-        self.descents = 0
-        self.notes: dict[str, Any] = {}
+        self.progress = self.checkpoint.progress
+        self.tensorboard = TensorBoardWriter(
+            tensorboard if cluster.is_chief() else None, self.checkpoint.curves
+        )
+        self.stages_started = 0
+        self.fitted: dict[str, Any] = {}
         self.saved_at = time.perf_counter()
 
     def descend(self, variables: Sequence[keras.Variable]) -> None:
@@ -64,13 +66,13 @@ class TrainingLoop:
                 "A model that reads `clicks` cannot learn by gradient descent: each count includes "
                 "the click being predicted. Take it out of `features`, or override `learn`."
             )
-        if self.descents == len(self.position.stages):
-            self.position.stages.append(Stage())
-        stage, best = self.position.stages[self.descents], f"best-{self.descents}"
-        self.descents += 1
-        if not self._is_over(stage):
+        if self.stages_started == len(self.progress.stages):
+            self.progress.stages.append(Stage())
+        stage, best = self.progress.stages[self.stages_started], f"best-{self.stages_started}"
+        self.stages_started += 1
+        if not self._is_finished(stage):
             self._run(stage, variables, best)
-        restore(own_variables(self.ranker), self.checkpoint.snapshots[best])
+        restore(stored_variables(self.ranker), self.checkpoint.snapshots[best])
 
     @property
     def articles(self) -> dict[str, Tensor]:
@@ -95,42 +97,43 @@ class TrainingLoop:
         assert self.validation is not None, "A refit holds nothing out."
         return self.validation.scorer(self.ranker)()
 
-    def note(self, name: str, value: Any, meaning: str = "") -> None:
-        self.notes[name] = value
+    def report(self, name: str, value: float | list[float], meaning: str = "") -> None:
+        self.fitted[name] = value
         console.print(f"  {name} {value} {meaning}".rstrip())
 
     def summary(self) -> dict[str, Any]:
-        position, epochs = self.position, self._epochs()
+        progress, epochs = self.progress, self._epochs()
         speed = best_epoch = None
         if epochs:
-            last = position.stages[-1]
-            speed = position.clicks / position.step_seconds
+            last = progress.stages[-1]
+            speed = progress.clicks / progress.step_seconds
             best_epoch = len(epochs) - len(last.epochs) + last.best
-        return self.notes | {
+        return {
+            "fitted": self.fitted,
             "clicks_per_second": speed,
             "best_epoch": best_epoch,
             "parameters": sum(math.prod(each.shape) for each in self.ranker.trainable_variables),
-            "seconds": position.seconds + time.perf_counter() - self.saved_at,
+            "seconds": progress.seconds + time.perf_counter() - self.saved_at,
             "epochs": epochs,
         }
 
     def _epochs(self) -> list[dict[str, float]]:
-        return [epoch for stage in self.position.stages for epoch in stage.epochs]
+        return [epoch for stage in self.progress.stages for epoch in stage.epochs]
 
-    def _is_over(self, stage: Stage) -> bool:
+    def _is_finished(self, stage: Stage) -> bool:
         done = len(stage.epochs)
         return done == self.settings.epochs or done - stage.best >= self.settings.patience
 
     def _run(self, stage: Stage, variables: Sequence[keras.Variable], best: str) -> None:
         step = TrainStep(self.ranker, variables, self.settings, self.batches.epoch(0).element_spec)
-        state = [*own_variables(self.ranker), *step.optimizer.state]
-        validate = self.validation.of(self.ranker) if self.validation else None
+        state = [*stored_variables(self.ranker), *step.optimizer.state]
+        validate = self.validation.evaluator(self.ranker) if self.validation else None
         if stage.epochs or stage.steps:
             restore(state, self.checkpoint.snapshots["latest"])
             console.print(f"  resuming epoch {len(self._epochs()) + 1} after step {stage.steps}")
-        while not self._is_over(stage):
+        while not self._is_finished(stage):
             results = {"loss": self._train_epoch(stage, step, state)}
-            weights = snapshot(own_variables(self.ranker))
+            weights = snapshot(stored_variables(self.ranker))
             if not all(np.isfinite(values).all() for values in weights):
                 raise self._diverged("a weight")
             if validate:
@@ -146,14 +149,14 @@ class TrainingLoop:
                 self.checkpoint.snapshots[best] = weights
             stage.steps, stage.clicks, stage.loss_sum = 0, 0, 0.0
             number = len(self._epochs())
-            self.board.epoch(number, self.position.steps, results)
+            self.tensorboard.epoch(number, self.progress.steps, results)
             self._save(state)
             figures = "  ".join(f"{name} {value:.4f}" for name, value in results.items())
-            speed = self.position.clicks / self.position.step_seconds
+            speed = self.progress.clicks / self.progress.step_seconds
             console.print(f"  epoch {number}  {figures}  {speed:,.0f} clicks/s")
 
     def _train_epoch(self, stage: Stage, step: TrainStep, state: Sequence[Any]) -> float:
-        position, number = self.position, len(self._epochs())
+        progress, number = self.progress, len(self._epochs())
         with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
             task = bar.add_task(f"  epoch {number + 1}", total=self.batches.clicks)
             started = time.perf_counter()
@@ -162,17 +165,17 @@ class TrainingLoop:
                     len(stage.epochs) + stage.clicks / self.batches.clicks
                 ) / self.settings.epochs
                 rate = learning_rate(self.settings, done)
-                outcome = step(example, rate)
-                loss, clicks = float(outcome.loss), int(outcome.clicks)
+                result = step(example, rate)
+                loss, clicks = float(result.loss), int(result.clicks)
                 if not math.isfinite(loss):
                     raise self._diverged("the loss")
                 seconds = time.perf_counter() - started
-                for tally in (stage, position):
+                for tally in (stage, progress):
                     tally.steps += 1
                     tally.clicks += clicks
                 stage.loss_sum += loss * clicks
-                position.step_seconds += seconds
-                self.board.step(position.steps, outcome, seconds, rate)
+                progress.step_seconds += seconds
+                self.tensorboard.step(progress.steps, result, seconds, rate)
                 label = f"  epoch {number + 1}  loss {stage.loss_sum / stage.clicks:.4f}"
                 bar.update(task, completed=stage.clicks, description=label)
                 if time.perf_counter() - self.saved_at >= self.settings.checkpoint_seconds:
@@ -182,8 +185,8 @@ class TrainingLoop:
 
     def _save(self, state: Sequence[Any]) -> None:
         if cluster.is_chief():
-            self.position.seconds += time.perf_counter() - self.saved_at
-            self.checkpoint.curves = self.board.events()
+            self.progress.seconds += time.perf_counter() - self.saved_at
+            self.checkpoint.curves = self.tensorboard.events()
             self.checkpoint.snapshots["latest"] = snapshot(state)
             self.checkpoint.save(self.path)
             del self.checkpoint.snapshots["latest"]
@@ -194,6 +197,6 @@ class TrainingLoop:
         if self.settings.mixed_precision:
             advice += ", turn train.mixed_precision off"
         return InputError(
-            f"Training diverged: {what} is not a finite number after {self.position.steps} steps."
+            f"Training diverged: {what} is not a finite number after {self.progress.steps} steps."
             f" {advice}, or set train.warmup to 0.1."
         )

@@ -46,17 +46,17 @@ def trainer(
             ranker = new_ranker(model.architecture, model.settings, vocabulary)
         table = ArticleTable(merge_articles(logs), vocabulary, ranker.features)
         validation = None if refit else Validation(fitted.validation, table)
-        course = TrainingLoop(
+        context = TrainingLoop(
             ranker, Batches(splits, table, model.train, seed), validation, checkpoint, tensorboard
         )
-        with closing(course.board):
-            if not course.position.stages:
-                course.board.hyperparameters(model, seed)
-            ranker.learn(course)
+        with closing(context.tensorboard):
+            if not context.progress.stages:
+                context.tensorboard.hyperparameters(model, seed)
+            ranker.learn(context)
             if cluster.is_chief():
                 save_ranker(ranker, model.architecture, out)
-                (out / CURVES).write_bytes(course.board.events())
-                write_json(summary, course.summary())
+                (out / CURVES).write_bytes(context.tensorboard.events())
+                write_json(summary, context.summary())
     if cluster.is_chief():
         checkpoint.unlink(missing_ok=True)
 

@@ -9,18 +9,18 @@ import tensorflow as tf
 from tensorboard.plugins.hparams import summary_v2 as hparams
 
 from components.trainer.curves import read_curves, replace_curves
-from components.trainer.train_step import Outcome
+from components.trainer.train_step import StepResult
 from models.fitting.settings import ModelSpec
 
-_STEPS_TO_A_POINT = 20
+_STEPS_PER_POINT = 20
 
 
-class Board:
+class TensorBoardWriter:
     """Writes to `folder`, after the `earlier` events. With no folder, it writes nothing."""
 
     def __init__(self, folder: Path | None, earlier: bytes) -> None:
         self.folder = folder
-        self.outcomes: list[Outcome] = []
+        self.step_results: list[StepResult] = []
         self.seconds = self.rate = 0.0
         if folder is None:
             self.writer = tf.summary.create_noop_writer()
@@ -37,16 +37,16 @@ class Board:
         with self.writer.as_default():
             hparams.hparams(plain | {"architecture": model.architecture, "seed": seed})
 
-    def step(self, number: int, outcome: Outcome, seconds: float, rate: float) -> None:
-        self.outcomes.append(outcome)
+    def step(self, number: int, result: StepResult, seconds: float, rate: float) -> None:
+        self.step_results.append(result)
         self.seconds += seconds
         self.rate = rate
-        if number % _STEPS_TO_A_POINT == 0:
-            self._point(number)
+        if number % _STEPS_PER_POINT == 0:
+            self._write_point(number)
 
     def epoch(self, number: int, steps: int, results: Mapping[str, float]) -> None:
-        if self.outcomes:
-            self._point(steps)
+        if self.step_results:
+            self._write_point(steps)
         with self.writer.as_default(number):
             for name, value in results.items():
                 tf.summary.scalar(f"{'epoch' if name == 'loss' else 'validation'}/{name}", value)
@@ -59,9 +59,9 @@ class Board:
     def close(self) -> None:
         self.writer.close()
 
-    def _point(self, step: int) -> None:
+    def _write_point(self, step: int) -> None:
         """Sum up the steps since the last point, since one batch holds one length of history."""
-        losses, clicks, diagnostics = zip(*self.outcomes, strict=True)
+        losses, clicks, diagnostics = zip(*self.step_results, strict=True)
         with self.writer.as_default(step):
             tf.summary.scalar("train/loss", np.average(losses, weights=clicks))
             tf.summary.scalar("train/clicks_per_second", np.sum(clicks) / self.seconds)
@@ -73,4 +73,4 @@ class Board:
                     tf.summary.scalar(f"model/{name}", values.mean())
                 elif values.size:
                     tf.summary.histogram(f"model/{name}", values)
-        self.outcomes, self.seconds = [], 0.0
+        self.step_results, self.seconds = [], 0.0

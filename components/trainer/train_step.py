@@ -8,7 +8,7 @@ import keras
 import tensorflow as tf
 
 from components.trainer import cluster
-from components.trainer.batches import Example
+from components.trainer.batches import ReplicaBatch
 from models.encoded import Tensor
 from models.fitting.losses import LOSSES
 from models.fitting.optimizer import LazyAdam
@@ -16,7 +16,7 @@ from models.fitting.settings import TrainSettings
 from models.ranker import Ranker
 
 
-class Outcome(NamedTuple):
+class StepResult(NamedTuple):
     loss: Tensor  # the mean over the step's clicks
     clicks: Tensor
     diagnostics: dict[str, Tensor]  # the first device's
@@ -40,7 +40,7 @@ class TrainStep:
         ranker: Ranker,
         variables: Sequence[keras.Variable],
         settings: TrainSettings,
-        spec: Example,
+        spec: ReplicaBatch,
     ) -> None:
         self.ranker = ranker
         self.strategy = cluster.strategy()
@@ -51,32 +51,32 @@ class TrainStep:
             tf.function(self._gradients, jit_compile=True) if settings.xla else self._gradients
         )
         self._traced = tf.function(
-            self._everywhere, input_signature=[spec, tf.TensorSpec([])], autograph=False
+            self._distributed_step, input_signature=[spec, tf.TensorSpec([])], autograph=False
         )
         self._traced.get_concrete_function()
 
-    def __call__(self, example: Example, rate: float) -> Outcome:
+    def __call__(self, example: ReplicaBatch, rate: float) -> StepResult:
         return self._traced(example, tf.constant(rate, tf.float32))
 
-    def _everywhere(self, example: Example, rate: Tensor) -> Outcome:
-        outcomes = self.strategy.run(self._on_device, (example, rate))
-        first = self.strategy.experimental_local_results(outcomes)[0]
-        return first._replace(loss=self.strategy.reduce("SUM", outcomes.loss, axis=None))
+    def _distributed_step(self, example: ReplicaBatch, rate: Tensor) -> StepResult:
+        step_results = self.strategy.run(self._replica_step, (example, rate))
+        first = self.strategy.experimental_local_results(step_results)[0]
+        return first._replace(loss=self.strategy.reduce("SUM", step_results.loss, axis=None))
 
-    def _on_device(self, example: Example, rate: Tensor) -> Outcome:
-        gradients, outcome = self._differentiate(example)
+    def _replica_step(self, example: ReplicaBatch, rate: Tensor) -> StepResult:
+        gradients, result = self._differentiate(example)
         if self.strategy.num_replicas_in_sync > 1:
             used = {index: each for index, each in enumerate(gradients) if each is not None}
             summed = tf.distribute.get_replica_context().all_reduce("SUM", used)
             gradients = [summed.get(index) for index in range(len(gradients))]
         self.optimizer.apply(gradients, rate)
-        return outcome
+        return result
 
-    def _gradients(self, example: Example) -> tuple[list[Tensor], Outcome]:
+    def _gradients(self, example: ReplicaBatch) -> tuple[list[Tensor], StepResult]:
         with tf.GradientTape() as tape:
             scored = self.ranker(example.batch, training=True)
             losses = LOSSES[self.ranker.settings.loss](tf.cast(scored.scores, tf.float32))
-            loss = tf.reduce_sum(losses * example.real) / example.step_clicks
+            loss = tf.reduce_sum(losses * example.mask) / example.step_clicks
             for penalty in self.ranker.losses:
                 loss += tf.cast(penalty, tf.float32) / self.strategy.num_replicas_in_sync
         # Anything finer than a number for each candidate and click is left uncomputed.
@@ -85,5 +85,5 @@ class TrainStep:
             for name, values in scored.diagnostics.items()
             if len(values.shape) <= 3
         }
-        outcome = Outcome(loss, example.step_clicks, diagnostics)
-        return tape.gradient(loss, self.optimizer.variables), outcome
+        result = StepResult(loss, example.step_clicks, diagnostics)
+        return tape.gradient(loss, self.optimizer.variables), result

@@ -27,7 +27,7 @@ class Validation:
         self.impressions = table.impressions(frame)
         self.ids = frame["id"].tolist()
 
-    def of(self, ranker: Ranker) -> Callable[[], dict[str, float]]:
+    def evaluator(self, ranker: Ranker) -> Callable[[], dict[str, float]]:
         """A function that measures `ranker` as it then is. All is NaN if a score is not finite."""
         scorer = self.scorer(ranker)
         return lambda: self._measure(scorer())

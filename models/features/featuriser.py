@@ -44,7 +44,7 @@ class Vocabulary:
         )
 
 
-def numbering(keys: Collection[str], first: int = 1) -> tf.lookup.StaticHashTable:
+def lookup_table(keys: Collection[str], first: int = 1) -> tf.lookup.StaticHashTable:
     """A table that numbers `keys` from `first`, and gives 0 for anything else."""
     # A table cannot be empty, and no key contains a tab.
     initializer = tf.lookup.KeyValueTensorInitializer(
@@ -80,8 +80,8 @@ class Featuriser(tf.Module):
             "clicks": vocabulary.clicks,
             "user": vocabulary.users,
         }
-        self.tables = {name: numbering(keys[name]) for name in keys if name in features}
-        self.word_table = numbering(vocabulary.words, FIRST_WORD)
+        self.tables = {name: lookup_table(keys[name]) for name in keys if name in features}
+        self.word_table = lookup_table(vocabulary.words, FIRST_WORD)
         self.first_bucket = FIRST_WORD + len(vocabulary.words)
         self.buckets = len(vocabulary.word_vectors) - self.first_bucket
         self.sentence_size = vocabulary.sizes.sentence_size

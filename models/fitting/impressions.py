@@ -22,7 +22,7 @@ class Impressions(NamedTuple):
     def counts(self) -> np.ndarray:
         return self.candidates.row_lengths().numpy()
 
-    def only(self, kept: np.ndarray) -> "Impressions":
+    def subset(self, kept: np.ndarray) -> "Impressions":
         """Those where `kept` is true, as rows of the same `articles`."""
         rows = np.flatnonzero(kept)
         return self._replace(

@@ -5,12 +5,12 @@ import scipy.linalg
 import scipy.sparse
 
 # As a share of the vectors' whole variance.
-TASTE_RIDGE = 0.01
+RIDGE = 0.01
 # A direction is stretched by this power of how much a reader's clicks agree on it.
-TASTE_POWER = 0.3
+EIGENVALUE_POWER = 0.3
 
 
-def taste_map(
+def fit_interest_projection(
     vectors: np.ndarray, histories: np.ndarray, size: int
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """A centre, and a kernel to the `size` directions on which a reader's clicks agree the most.
@@ -34,9 +34,9 @@ def taste_map(
     sums = clicked @ centred
     shared = (sums.T / others) @ sums - (centred.T * ((1 / others) @ clicked)) @ centred
     total = (centred.T * reads) @ centred
-    ridge = TASTE_RIDGE * np.trace(total) + 1e-6
+    ridge = RIDGE * np.trace(total) + 1e-6
     agreements, directions = scipy.linalg.eigh(shared, total + ridge * np.eye(len(centre)))
-    kernel = (directions * np.maximum(agreements, 0) ** TASTE_POWER)[:, ::-1][:, :size]
+    kernel = (directions * np.maximum(agreements, 0) ** EIGENVALUE_POWER)[:, ::-1][:, :size]
     if not kernel.any():
         return None
     kernel /= np.linalg.norm(kernel, axis=0).max()

@@ -24,17 +24,17 @@ def encode(ranker: Ranker, features: dict[str, Tensor]) -> Encoded:
 
 def encode_all(ranker: Ranker, features: dict[str, Tensor]) -> Encoded:
     """`encode`, a bounded number of articles at a time."""
-    return join([encode(ranker, part) for part in in_parts(features)])
+    return join([encode(ranker, part) for part in in_chunks(features)])
 
 
 def for_each_article(
     compute: Callable[[dict[str, Any]], Tensor], features: dict[str, Tensor]
 ) -> np.ndarray:
     """`compute` of the packed features, a bounded number of articles at a time."""
-    return np.concatenate([compute(pack(part)) for part in in_parts(features)])
+    return np.concatenate([compute(pack(part)) for part in in_chunks(features)])
 
 
-def in_parts(features: dict[str, Tensor]) -> Iterator[dict[str, Tensor]]:
+def in_chunks(features: dict[str, Tensor]) -> Iterator[dict[str, Tensor]]:
     for start in range(0, len(next(iter(features.values()))), ARTICLES_AT_ONCE):
         yield {name: values[start : start + ARTICLES_AT_ONCE] for name, values in features.items()}
 
@@ -44,10 +44,10 @@ def select(table: Encoded, rows: Tensor) -> Encoded:
     chosen = {name: tf.gather(values, rows) for name, values in table.items() if name != WORDS}
     if WORDS in table:
         slots = tf.reshape(chosen[SLOTS], [-1])
-        real = tf.minimum(slots, 1)
-        used = tf.pad(tf.gather(slots, tf.where(real)[:, 0]), [[1, 0]])
+        mask = tf.minimum(slots, 1)
+        used = tf.pad(tf.gather(slots, tf.where(mask)[:, 0]), [[1, 0]])
         chosen[WORDS] = tf.gather(table[WORDS], used)
-        chosen[SLOTS] = tf.reshape(tf.cumsum(real) * real, tf.shape(chosen[SLOTS]))
+        chosen[SLOTS] = tf.reshape(tf.cumsum(mask) * mask, tf.shape(chosen[SLOTS]))
     return chosen
 
 

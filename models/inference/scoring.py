@@ -17,7 +17,7 @@ from models.settings import HISTORY_LENGTH
 CLICKS_STEP = 4
 PIECE_SIZES = (4, 8, 12, 16, 20, 24, 32, 64)
 # Of readers, and of each one's pieces. With the largest piece, this bounds the memory of a call.
-SIDE_BY_SIDE = 4
+PARALLEL_ITERATIONS = 4
 
 # From rows to a table of those articles.
 ArticlesAt = Callable[[Tensor], Encoded]
@@ -30,14 +30,14 @@ class Scorer(NamedTuple):
     score_piece: Callable[[Encoded, Encoded], tuple[Tensor, Tensor]]
 
 
-def encode_reader(ranker: Ranker, clicks: Encoded, real: Tensor, user: Tensor) -> Encoded:
+def encode_reader(ranker: Ranker, clicks: Encoded, mask: Tensor, user: Tensor) -> Encoded:
     """One reader, from the articles that they clicked, newest first."""
-    return ranker.encode_reader(_of_one_reader(ranker, clicks), real[None], user[None])
+    return ranker.encode_reader(_add_reader_axis(ranker, clicks), mask[None], user[None])
 
 
 def score_piece(ranker: Ranker, reader: Encoded, candidates: Encoded) -> tuple[Tensor, Tensor]:
     """Scores `[candidates]` and click weights `[candidates, 50]`."""
-    scored = ranker.score(reader, _of_one_reader(ranker, candidates))
+    scored = ranker.score(reader, _add_reader_axis(ranker, candidates))
     weights = scored.click_weights[0]
     weights = tf.pad(weights, [[0, 0], [0, HISTORY_LENGTH - tf.shape(weights)[1]]])
     return tf.cast(scored.scores[0], tf.float32), tf.cast(weights, tf.float32)
@@ -80,9 +80,9 @@ def score_readers(
             outputs = scorer.score_piece(reader, articles_at(tf.gather(candidates.values, places)))
             return [values[:count] for values in outputs[: len(shapes)]]
 
-        return _end_to_end(score, tf.size(firsts), shapes)
+        return _map_and_concat(score, tf.size(firsts), shapes)
 
-    return _end_to_end(score_reader, tf.size(starts), shapes)
+    return _map_and_concat(score_reader, tf.size(starts), shapes)
 
 
 def score_rows(
@@ -93,7 +93,7 @@ def score_rows(
     return score_readers(scorer, lambda _: partial(select, encoded), history, users, candidates)[0]
 
 
-def _of_one_reader(ranker: Ranker, articles: Encoded) -> Encoded:
+def _add_reader_axis(ranker: Ranker, articles: Encoded) -> Encoded:
     return {
         name: tf.cast(values, ranker.compute_dtype) if name == WORDS else values[None]
         for name, values in articles.items()
@@ -105,7 +105,7 @@ def _piece_size(counts: Tensor) -> Tensor:
     return tf.gather(PIECE_SIZES, tf.searchsorted(PIECE_SIZES[:-1], counts))
 
 
-def _end_to_end(
+def _map_and_concat(
     compute: Callable[[Tensor], list[Tensor]], count: Tensor, shapes: Sequence[list[int]]
 ) -> list[Tensor]:
     """Each result of `compute(0)` to `compute(count - 1)`, joined along its first axis."""
@@ -122,6 +122,6 @@ def _end_to_end(
         for shape in shapes
     ]
     _, arrays = tf.while_loop(
-        lambda number, _: number < count, step, (0, empty), parallel_iterations=SIDE_BY_SIDE
+        lambda number, _: number < count, step, (0, empty), parallel_iterations=PARALLEL_ITERATIONS
     )
     return [array.concat() for array in arrays]

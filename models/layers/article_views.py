@@ -43,9 +43,9 @@ class EntityView(Layer):
 class CategoryView(Layer):
     """A learned vector for each id of `[articles]`. Id 0, unseen in training, is zeros."""
 
-    def __init__(self, count: int, size: int, spread: float = 0.05, **kwargs: Any) -> None:
+    def __init__(self, count: int, size: int, stddev: float = 0.05, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        small = keras.initializers.RandomNormal(stddev=spread)
+        small = keras.initializers.RandomNormal(stddev=stddev)
         self.table = self.matrix("table", count, size, initializer=small)
 
     def call(self, ids: Tensor) -> Tensor:

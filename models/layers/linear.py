@@ -22,6 +22,6 @@ def dot_products(left: Tensor, right: Tensor) -> Tensor:
     return ops.expand_dims(ops.squeeze(left, 0) @ ops.transpose(ops.squeeze(right, 0)), 0)
 
 
-def unit(vectors: Tensor) -> Tensor:
+def l2_normalise(vectors: Tensor) -> Tensor:
     """Scaled to length 1. Zeros stay zeros."""
     return vectors * ops.rsqrt(ops.sum(ops.square(vectors), axis=-1, keepdims=True) + 1e-12)

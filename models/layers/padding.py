@@ -43,7 +43,7 @@ def lengths(slots: Tensor) -> Tensor:
     return ops.sum(ops.minimum(slots, 1), axis=-1)
 
 
-def worth_computing(needed: Tensor) -> Tensor:
+def indices_to_compute(needed: Tensor) -> Tensor:
     """Flat indices that include every true entry of `needed`."""
     if shapes_are_fixed():
         return ops.arange(ops.size(needed), dtype="int32")

@@ -36,7 +36,7 @@ class PersonalEncoder(Layer):
         tokens = self.convolution(vectors, text, training=training)
         return {WORDS: tokens[:, None], SLOTS: text.slots}
 
-    def for_anyone(self, texts: Encoded) -> Tensor:
+    def pool_for_unknown_user(self, texts: Encoded) -> Tensor:
         """`[articles, size]`: a call's result, pooled as for an unknown user."""
         return self.pooling.titles(texts | {SLOTS: texts[SLOTS][None]}, ops.zeros((1, USER_SIZE)))[
             0

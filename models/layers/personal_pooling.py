@@ -26,15 +26,15 @@ class PersonalPooling(Layer):
         self.second_kernel = self.matrix("second_kernel", hidden, size)
         self.second_bias = self.bias("second_bias", size)
 
-    def call(self, items: Tensor, real: Tensor, users: Tensor) -> tuple[Tensor, Tensor]:
+    def call(self, items: Tensor, mask: Tensor, users: Tensor) -> tuple[Tensor, Tensor]:
         """Pool `[readers, sets, items, size]` for `users` `[readers, user_size]`.
 
-        Returns `[readers, sets, size]`, and weights in the shape of the mask `real`.
+        Returns `[readers, sets, size]`, and weights in the shape of the mask `mask`.
         """
         preference = ops.relu(users @ self.first_kernel + self.first_bias)
         query = ops.tanh(preference @ self.second_kernel + self.second_bias) * self.size**-0.5
         logits = ops.reshape(items, (ops.shape(users)[0], -1, self.size)) @ query[..., None]
-        weights = masked_softmax(ops.reshape(logits, ops.shape(real)), real)
+        weights = masked_softmax(ops.reshape(logits, ops.shape(mask)), mask)
         return (weights[:, :, None] @ items)[:, :, 0], weights
 
     def titles(self, articles: Encoded, users: Tensor) -> Tensor:

@@ -7,10 +7,10 @@ from keras import ops
 
 from models.encoded import Tensor
 from models.layers.base import Layer
-from models.layers.linear import dot_products, linear, unit
+from models.layers.linear import dot_products, l2_normalise, linear
 
 # Below every cosine, so that padding is chosen last.
-NEVER = -2.0
+PADDING_COSINE = -2.0
 
 
 class Selection(NamedTuple):
@@ -28,8 +28,8 @@ class Selector(Layer):
 
     >>> selector = Selector(size=8, selected=2)
     >>> history, candidates = ops.ones((1, 4, 8)), ops.ones((1, 3, 8))
-    >>> real = ops.ones((1, 4), "bool")
-    >>> selector(selector.keys(history), selector.keys(candidates), real).clicks.shape
+    >>> mask = ops.ones((1, 4), "bool")
+    >>> selector(selector.keys(history), selector.keys(candidates), mask).clicks.shape
     TensorShape([1, 3, 2])
     """
 
@@ -56,19 +56,21 @@ class Selector(Layer):
         vectors = ops.cast(vectors, self.variable_dtype)
         if self.projection:
             vectors = linear(vectors, self.kernel) + self.offset
-        return unit(vectors)
+        return l2_normalise(vectors)
 
-    def call(self, history_keys: Tensor, candidate_keys: Tensor, real: Tensor) -> Selection:
-        """Keys `[readers, clicks, size]` and `[readers, candidates, size]`; `real` masks clicks."""
+    def call(self, history_keys: Tensor, candidate_keys: Tensor, mask: Tensor) -> Selection:
+        """Keys `[readers, clicks, size]` and `[readers, candidates, size]`; `mask` masks clicks."""
         informativeness = dot_products(candidate_keys, history_keys)
-        ranked = ops.where(real[:, None], informativeness, NEVER)
-        ranked = ops.pad(ranked, [(0, 0), (0, 0), (0, self.selected - 1)], constant_values=NEVER)
+        ranked = ops.where(mask[:, None], informativeness, PADDING_COSINE)
+        ranked = ops.pad(
+            ranked, [(0, 0), (0, 0), (0, self.selected - 1)], constant_values=PADDING_COSINE
+        )
         best, clicks = ops.top_k(ops.stop_gradient(ranked), self.selected)
         if self.gate:
             gates = _gate(ranked, best, clicks, self.threshold)
         else:
-            gates = ops.cast(best > NEVER, best.dtype)
-        return Selection(ops.minimum(clicks, ops.shape(real)[1] - 1), gates, informativeness)
+            gates = ops.cast(best > PADDING_COSINE, best.dtype)
+        return Selection(ops.minimum(clicks, ops.shape(mask)[1] - 1), gates, informativeness)
 
 
 def _gate(informativeness: Tensor, best: Tensor, clicks: Tensor, threshold: float) -> Tensor:
@@ -78,14 +80,14 @@ def _gate(informativeness: Tensor, best: Tensor, clicks: Tensor, threshold: floa
     @ops.custom_gradient
     def gate(values: Tensor) -> tuple[Tensor, Callable[..., Tensor]]:
         def gradient(upstream: Tensor) -> Tensor:
-            return spread(upstream * passed, clicks, ops.shape(values)[-1])
+            return scatter_to_history(upstream * passed, clicks, ops.shape(values)[-1])
 
         return best * passed, gradient
 
     return gate(informativeness)
 
 
-def spread(values: Tensor, clicks: Tensor, history_length: Tensor) -> Tensor:
+def scatter_to_history(values: Tensor, clicks: Tensor, history_length: Tensor) -> Tensor:
     """From `[..., selected]` back to `[..., clicks]`, with 0 for the unselected."""
     chosen = ops.equal(clicks[..., None], ops.arange(history_length, dtype=clicks.dtype))
     return ops.sum(values[..., None] * ops.cast(chosen, values.dtype), axis=-2)

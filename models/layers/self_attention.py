@@ -6,8 +6,8 @@ from keras import ops
 
 from models.encoded import Tensor
 from models.layers.base import Layer
-from models.layers.padding import MASKED, lengths, shapes_are_fixed, worth_computing
-from models.layers.rows import gather
+from models.layers.gather import gather
+from models.layers.padding import MASKED, indices_to_compute, lengths, shapes_are_fixed
 from models.packing import Text
 
 
@@ -38,7 +38,7 @@ class SelfAttention(Layer):
         done, shorter = 0, 0
         for width in _group_widths(text.slots.shape[1]):
             member = (length > shorter) & (length <= width)
-            slots = gather(text.slots[:, :width], worth_computing(member))
+            slots = gather(text.slots[:, :width], indices_to_compute(member))
             rows = gather(text.tokens, slots)[:, None] * self.heads + head[:, None]
             queries, keys, values = (gather(table, rows) for table in tables)
             mixed.append(self._attend(queries, keys, values, slots))

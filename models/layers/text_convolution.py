@@ -7,7 +7,7 @@ from keras import ops
 
 from models.encoded import Tensor
 from models.layers.base import Layer
-from models.layers.tokens import neighbours, real_tokens
+from models.layers.tokens import neighbours, token_mask
 from models.layers.word_convolution import WordConvolution
 from models.packing import Text
 
@@ -22,5 +22,5 @@ class TextConvolution(Layer):
 
     def call(self, vectors: Tensor, text: Text, training: bool = False) -> Tensor:
         windows = ops.take(text.tokens, neighbours(text, [-1, 0, 1]))
-        tokens = ops.relu(self.convolution(vectors, windows)) * real_tokens(text, vectors.dtype)
+        tokens = ops.relu(self.convolution(vectors, windows)) * token_mask(text, vectors.dtype)
         return self.dropout(tokens, training=training)

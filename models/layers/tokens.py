@@ -5,8 +5,8 @@ from collections.abc import Callable
 from keras import ops
 
 from models.encoded import Tensor
-from models.layers.padding import masked_softmax, worth_computing
-from models.layers.rows import gather
+from models.layers.gather import gather
+from models.layers.padding import indices_to_compute, masked_softmax
 from models.packing import Text
 
 
@@ -19,7 +19,7 @@ def neighbours(text: Text, offsets: list[int]) -> Tensor:
     return ops.where(same_text & ops.equal(found, wanted), found, 0)
 
 
-def real_tokens(text: Text, dtype: str) -> Tensor:
+def token_mask(text: Text, dtype: str) -> Tensor:
     """`[tokens, 1]`: 1 for a word and 0 for padding."""
     return ops.cast(text.article >= 0, dtype)[:, None]
 
@@ -33,7 +33,7 @@ def to_tokens(padded: Tensor, text: Text) -> Tensor:
 def softmax_in_text(logits: Tensor, text: Text) -> Tensor:
     """Softmax of `[tokens]` within each text. Padding gets 0."""
     weights = masked_softmax(gather(logits, text.slots), text.slots > 0)
-    return to_tokens(weights, text) * real_tokens(text, logits.dtype)[:, 0]
+    return to_tokens(weights, text) * token_mask(text, logits.dtype)[:, 0]
 
 
 def sum_in_text(values: Tensor, text: Text) -> Tensor:
@@ -51,14 +51,14 @@ def sum_in_text(values: Tensor, text: Text) -> Tensor:
     return total(values)
 
 
-def as_text(real: Tensor) -> Text:
+def as_text(mask: Tensor) -> Text:
     """Read padded sequences as a `Text`, given their mask `[sequences, places]`.
 
     Its tokens are rows of the sequences' vectors reshaped to `[sequences * places, size]`.
     """
-    places = ops.shape(real)[1]
-    flat = ops.reshape(real, (-1,))
-    rows = worth_computing(flat)
+    places = ops.shape(mask)[1]
+    flat = ops.reshape(mask, (-1,))
+    rows = indices_to_compute(flat)
     numbers = ops.arange(1, ops.size(rows) + 1, dtype="int32")
     slots = ops.scatter(rows[:, None], numbers, (ops.size(flat),))
     return Text(
@@ -68,5 +68,5 @@ def as_text(real: Tensor) -> Text:
             ops.where(gather(flat, rows), rows // places, -1), [(1, 0)], "constant", -1
         ),
         place=ops.pad(rows % places, [(1, 0)]),
-        slots=ops.where(real, ops.reshape(slots, ops.shape(real)), 0),
+        slots=ops.where(mask, ops.reshape(slots, ops.shape(mask)), 0),
     )

@@ -7,7 +7,7 @@ from keras import ops
 
 from models.encoded import Tensor
 from models.layers.base import Layer
-from models.layers.rows import gather
+from models.layers.gather import gather
 
 
 class WordConvolution(Layer):

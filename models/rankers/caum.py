@@ -25,7 +25,7 @@ class Caum(Ranker):
         super().__init__(settings, sizes, **kwargs)
         self.title_view = AttentiveText(sizes.word_size)
         self.entity_view = EntityView(SIZE)
-        self.category_view = CategoryView(sizes.categories, SIZE, spread=0.025)
+        self.category_view = CategoryView(sizes.categories, SIZE, stddev=0.025)
         self.dropout = keras.layers.Dropout(settings.dropout)
         aware = (
             settings.candidate_self_attention,

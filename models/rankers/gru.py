@@ -33,5 +33,5 @@ class Gru(RecurrentRanker):
         self, history: Encoded, mask: Tensor, users: Tensor, training: bool = False
     ) -> Encoded:
         clicks = history["vector"]
-        vector, moves = self.gru(clicks, mask, ops.zeros_like(clicks[:, 0]))
-        return {"vector": vector, "moves": moves}
+        vector, state_changes = self.gru(clicks, mask, ops.zeros_like(clicks[:, 0]))
+        return {"vector": vector, "state_changes": state_changes}

@@ -8,12 +8,12 @@ from keras import ops
 
 from models.architectures import InteractionSettings
 from models.encoded import SLOTS, Encoded, Tensor
-from models.fitting.interest_projection import taste_map
+from models.fitting.interest_projection import fit_interest_projection
 from models.inference.encoding import ARTICLES_AT_ONCE, for_each_article
+from models.layers.gather import gather
 from models.layers.padding import lengths
 from models.layers.personal_encoder import PersonalEncoder
-from models.layers.rows import gather
-from models.layers.selector import spread
+from models.layers.selector import scatter_to_history
 from models.layers.sfi.attention_encoder import AttentionEncoder
 from models.layers.sfi.attention_interactor import AttentionInteractor
 from models.layers.sfi.cube_interactor import CubeInteractor
@@ -28,7 +28,7 @@ from models.packing import pack
 from models.ranker import Ranker, Scored, TrainingContext
 from models.settings import TITLE_LENGTH, Sizes
 
-COARSE_SPREAD = 0.5
+COARSE_STDDEV = 0.5
 
 ENCODERS: dict[str, Callable[[Sizes], Any]] = {
     "hdcnn": lambda sizes: DilatedEncoder(sizes.word_size),
@@ -63,26 +63,28 @@ class InteractionRanker(Ranker):
         self.coarse_centre = self.add_weight((self.encoder.size,), "zeros", **fitted)
         self.coarse_gain = self.add_weight((), "ones", **fitted)
 
-    def learn(self, course: TrainingContext) -> None:
-        self.calibrate(course)
-        super().learn(course)
+    def learn(self, context: TrainingContext) -> None:
+        self.calibrate(context)
+        super().learn(context)
 
-    def calibrate(self, course: TrainingContext) -> None:
+    def calibrate(self, context: TrainingContext) -> None:
         """Start as a measure of similarity, from the titles and histories of the training logs."""
         if not self.settings.calibrated or self.personal:
             return
-        sample = course.sample
+        sample = context.sample
         if isinstance(self.encoder, DilatedEncoder):
             titles = for_each_article(self._mean_words, sample.articles)
-            if taste := taste_map(titles, np.asarray(sample.history), self.encoder.size):
-                axes = taste[1]
-                self.encoder.start_from(axes * titles.std() / (titles @ axes).std())
+            if projection := fit_interest_projection(
+                titles, np.asarray(sample.history), self.encoder.size
+            ):
+                axes = projection[1]
+                self.encoder.initialise_first_level(axes * titles.std() / (titles @ axes).std())
         # The coarse vectors come out of a ReLU. Uncentred, their cosines would all be near 1.
         step = -(-len(sample.articles["title"]) // ARTICLES_AT_ONCE)
         some = {name: values[::step] for name, values in sample.articles.items()}
         coarse = ops.cast(self.encode_articles(pack(some))["coarse"], "float32")
         self.coarse_centre.assign(ops.mean(coarse, axis=0))
-        self.coarse_gain.assign(COARSE_SPREAD / ops.std(coarse - self.coarse_centre))
+        self.coarse_gain.assign(COARSE_STDDEV / ops.std(coarse - self.coarse_centre))
 
     def _mean_words(self, articles: dict[str, Any]) -> Tensor:
         title = articles["title"]
@@ -97,14 +99,14 @@ class InteractionRanker(Ranker):
         encoded = encode("title")
         if self.personal:
             if self.settings.abstracts:
-                encoded["abstract"] = self.encoder.for_anyone(encode("abstract"))
+                encoded["abstract"] = self.encoder.pool_for_unknown_user(encode("abstract"))
             return encoded
         if self.settings.abstracts:
             encoded["coarse"] += encode("abstract")["coarse"]
         coarse = (ops.cast(encoded["coarse"], "float32") - self.coarse_centre) * self.coarse_gain
         return encoded | {"coarse": ops.cast(coarse, encoded["coarse"].dtype)}
 
-    def as_read_by(self, articles: Encoded, reader: Encoded) -> Encoded:
+    def personalise(self, articles: Encoded, reader: Encoded) -> Encoded:
         """Complete `[readers, articles, ...]` with what a personal encoder could not cache."""
         if not self.personal:
             return articles
@@ -114,29 +116,29 @@ class InteractionRanker(Ranker):
     def encode_reader(
         self, history: Encoded, mask: Tensor, users: Tensor, training: bool = False
     ) -> Encoded:
-        reader = {"real": mask} | ({"user": self.encoder.users(users)} if self.personal else {})
-        history = self.as_read_by(history, reader)
+        reader = {"mask": mask} | ({"user": self.encoder.users(users)} if self.personal else {})
+        history = self.personalise(history, reader)
         coarse = history["coarse"] * ops.cast(mask, history["coarse"].dtype)[..., None]
         return history | reader | {"coarse": coarse}
 
     def match_latest(self, reader: Encoded, candidates: Encoded) -> Scored:
         """Score against the reader's latest `selected` clicks."""
-        readers, length = ops.shape(reader["real"])
+        readers, length = ops.shape(reader["mask"])
         places = ops.arange(self.settings.selected, dtype="int32")
         clicks = ops.minimum(places, length - 1)
-        real = gather(reader["real"], clicks, axis=1) & (places < length)
-        gates = ops.cast(real, "float32")[:, None]
+        mask = gather(reader["mask"], clicks, axis=1) & (places < length)
+        gates = ops.cast(mask, "float32")[:, None]
         return self.match(reader, candidates, ops.tile(clicks[None, None], (readers, 1, 1)), gates)
 
     def match(self, reader: Encoded, candidates: Encoded, clicks: Tensor, gates: Tensor) -> Scored:
         """Score against the history's places `clicks`, weighted by `gates`; see `pair_up`."""
         readers, count = ops.shape(candidates[SLOTS])[:2]
-        length = ops.shape(reader["real"])[1]
+        length = ops.shape(reader["mask"])[1]
         pairing = pair_up(reader, candidates, clicks, gates)
         fine = ops.reshape(self.interactor(pairing), (readers, count, self.interactor.features))
         return Scored(
             self.predictor(fine, reader["coarse"], candidates["coarse"]),
-            ops.broadcast_to(spread(gates, clicks, length), (readers, count, length)),
+            ops.broadcast_to(scatter_to_history(gates, clicks, length), (readers, count, length)),
             {"word_matches": _heat_maps(pairing, readers, count)},
         )
 

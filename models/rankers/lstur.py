@@ -28,7 +28,7 @@ class Lstur(RecurrentRanker):
         self.category_view = CategoryView(sizes.categories, CATEGORY_SIZE)
         self.subcategory_view = CategoryView(sizes.subcategories, CATEGORY_SIZE)
         self.projection = keras.layers.Dense(SIZE)
-        self.long_term = UserEmbedding(sizes.users, SIZE, forget=0.5)
+        self.long_term = UserEmbedding(sizes.users, SIZE, drop_rate=0.5)
         self.short_term = ClickGru(SIZE, SIZE)
 
     def encode_articles(self, articles: dict[str, Any], training: bool = False) -> Encoded:
@@ -44,5 +44,5 @@ class Lstur(RecurrentRanker):
         self, history: Encoded, mask: Tensor, users: Tensor, training: bool = False
     ) -> Encoded:
         start = self.long_term(users, training=training)
-        vector, moves = self.short_term(history["vector"], mask, start)
-        return {"vector": vector, "moves": moves}
+        vector, state_changes = self.short_term(history["vector"], mask, start)
+        return {"vector": vector, "state_changes": state_changes}

@@ -13,7 +13,7 @@ class Popularity(Ranker):
 
     features = ("clicks",)
 
-    def learn(self, course: TrainingContext) -> None:
+    def learn(self, context: TrainingContext) -> None:
         """There is nothing to fit: the featuriser holds the counts."""
 
     def encode_articles(self, articles: dict[str, Any], training: bool = False) -> Encoded:

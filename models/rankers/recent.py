@@ -9,4 +9,4 @@ class Recent(InteractionRanker):
     """Matches every candidate with the reader's latest `selected` clicks."""
 
     def score(self, reader: Encoded, candidates: Encoded, training: bool = False) -> Scored:
-        return self.match_latest(reader, self.as_read_by(candidates, reader))
+        return self.match_latest(reader, self.personalise(candidates, reader))

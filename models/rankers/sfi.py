@@ -31,32 +31,34 @@ class Sfi(InteractionRanker):
         )
         self.selecting = True
 
-    def learn(self, course: TrainingContext) -> None:
+    def learn(self, context: TrainingContext) -> None:
         """In two stages, the encoder first learns from the latest clicks, and is then frozen."""
         if not self.settings.two_stage:
-            super().learn(course)
+            super().learn(context)
             return
-        self.calibrate(course)
+        self.calibrate(context)
         matching = self.interactor.trainable_variables + self.predictor.trainable_variables
         self.selecting = False
-        course.descend(self.words.trainable_variables + self.encoder.trainable_variables + matching)
+        context.descend(
+            self.words.trainable_variables + self.encoder.trainable_variables + matching
+        )
         self.selecting = True
-        course.descend(self.selector.trainable_variables + matching)
+        context.descend(self.selector.trainable_variables + matching)
 
     def score(self, reader: Encoded, candidates: Encoded, training: bool = False) -> Scored:
-        candidates = self.as_read_by(candidates, reader)
+        candidates = self.personalise(candidates, reader)
         if not self.selecting:
             return self.match_latest(reader, candidates)
-        real = reader["real"]
+        mask = reader["mask"]
         # Keys cost little to compute, and in a large catalog 100 MB to keep.
         keys = (self.selector.keys(articles["coarse"]) for articles in (reader, candidates))
-        clicks, gates, informativeness = self.selector(*keys, real)
+        clicks, gates, informativeness = self.selector(*keys, mask)
         scored = self.match(reader, candidates, clicks, gates)
 
-        chosen = ops.minimum(ops.sum(ops.cast(real, "float32"), axis=1), self.settings.selected)
+        chosen = ops.minimum(ops.sum(ops.cast(mask, "float32"), axis=1), self.settings.selected)
         passed = ops.mean(ops.sum(ops.cast(ops.not_equal(gates, 0), "float32"), axis=2), axis=1)
         diagnostics = {
-            "informativeness": ops.where(real[:, None], informativeness, float("nan")),
+            "informativeness": ops.where(mask[:, None], informativeness, float("nan")),
             "gate_pass_share": ops.sum(passed) / ops.sum(chosen),
         }
         return scored._replace(diagnostics=scored.diagnostics | diagnostics)

@@ -8,8 +8,8 @@ from keras import ops
 from models.architectures import SimilaritySettings
 from models.encoded import Encoded, Tensor
 from models.inference.encoding import for_each_article
-from models.layers.fusion.gist import Gist
-from models.layers.linear import unit
+from models.layers.fusion.title_embedding import TitleEmbedding
+from models.layers.linear import l2_normalise
 from models.ranker import Ranker, Scored, TrainingContext
 from models.settings import Sizes
 
@@ -26,37 +26,43 @@ class Similarity(Ranker):
         super().__init__(settings, sizes, **kwargs)
         if sizes.sentence_size:
             self.features = (*self.features, "sentence")
-        self.gist = Gist(sizes.words, sizes.sentence_size or sizes.word_size, dtype="float32")
+        self.title_embedding = TitleEmbedding(
+            sizes.words, sizes.sentence_size or sizes.word_size, dtype="float32"
+        )
 
-    def learn(self, course: TrainingContext) -> None:
+    def learn(self, context: TrainingContext) -> None:
         """Reads titles and histories, and no labels."""
-        self.gist.count_words(np.asarray(course.articles["title"]))
-        embeddings = for_each_article(self.embed, course.articles)[1:]
-        self.gist.centre.assign(np.mean(unit(embeddings), axis=0))
-        sample = course.sample
+        self.title_embedding.fit_idf(np.asarray(context.articles["title"]))
+        embeddings = for_each_article(self._raw_embeddings, context.articles)[1:]
+        self.title_embedding.centre.assign(np.mean(l2_normalise(embeddings), axis=0))
+        sample = context.sample
         history = np.asarray(sample.history)
         reads = np.bincount(history[history > 0], minlength=len(sample.articles["title"]))
         if reads.any():
-            self.gist.typical.assign(reads @ for_each_article(self.gists, sample.articles))
+            self.title_embedding.mean_click.assign(
+                reads @ for_each_article(self.embeddings, sample.articles)
+            )
 
-    def embed(self, articles: dict[str, Any]) -> Tensor:
+    def _raw_embeddings(self, articles: dict[str, Any]) -> Tensor:
         if self.sizes.sentence_size:
             return articles["sentence"]
-        return self.gist.bag(self.words(articles["title"].words, training=False), articles["title"])
+        return self.title_embedding.bag_of_words(
+            self.words(articles["title"].words, training=False), articles["title"]
+        )
 
-    def gists(self, articles: dict[str, Any]) -> Tensor:
-        return self.gist(self.embed(articles), articles["title"])
+    def embeddings(self, articles: dict[str, Any]) -> Tensor:
+        return self.title_embedding(self._raw_embeddings(articles), articles["title"])
 
     def encode_articles(self, articles: dict[str, Any], training: bool = False) -> Encoded:
-        return {"gist": self.gists(articles)}
+        return {"embedding": self.embeddings(articles)}
 
     def encode_reader(
         self, history: Encoded, mask: Tensor, users: Tensor, training: bool = False
     ) -> Encoded:
-        real = ops.cast(mask, "float32")
-        shares = real / ops.sum(real, axis=1, keepdims=True)
-        return {"gist": history["gist"] * shares[..., None]}
+        mask = ops.cast(mask, "float32")
+        shares = mask / ops.sum(mask, axis=1, keepdims=True)
+        return {"embedding": history["embedding"] * shares[..., None]}
 
     def score(self, reader: Encoded, candidates: Encoded, training: bool = False) -> Scored:
-        terms = candidates["gist"] @ ops.swapaxes(reader["gist"], 1, 2)
+        terms = candidates["embedding"] @ ops.swapaxes(reader["embedding"], 1, 2)
         return Scored(ops.sum(terms, axis=-1), ops.relu(terms))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from components.reporter.runs import BASELINE
-from models.architectures import BUILT_IN, FusionSettings, ranker_class, settings_class
+from models.architectures import BUILT_IN, ranker_class, settings_class
 from models.errors import InputError
 from models.fitting.settings import ModelSpec, TrainSettings
 from models.runtime import start_tensorflow
@@ -136,13 +136,8 @@ def _spec(draft: _Draft, train: TrainSettings) -> ModelSpec:
 
 
 def _check_refit(model: ModelEntry) -> None:
-    settings = model.spec.settings
-    unset = isinstance(settings, FusionSettings) and settings.refinement_trust is None
-    if unset and model.spec.train.refit:
-        raise InputError(
-            f"models.{model.entry}.refinement_trust has to be set in a refit, which has no "
-            "validation split to fit it on. Use the second number after `trust` in an ordinary run."
-        )
+    if model.spec.train.refit and (error := model.spec.settings.refit_error()):
+        raise InputError(f"models.{model.entry}.{error}")
 
 
 def _check_class(architecture: str, where: str) -> None:

@@ -34,4 +34,4 @@ def test_training_raises_recall_and_the_best_epoch_is_what_loads(tmp_path):
     assert np.abs(towers.article_kernel.numpy()).max() > 0
     new_reader = towers.readers(np.zeros((1, 1, SIZE), "float32"), np.zeros((1, 1), bool))
     assert np.linalg.norm(new_reader) == pytest.approx(1)
-    assert np.linalg.norm(towers.common_taste.numpy()) > 0.05
+    assert np.linalg.norm(towers.reader_bias.numpy()) > 0.05

@@ -10,8 +10,8 @@ from models.packing import PLACEHOLDER
 from models.settings import HISTORY_LENGTH
 
 
-def softmax(logits, real):
-    return tf.nn.softmax(tf.where(real, logits, -1e30)) * tf.cast(real, tf.float32)
+def softmax(logits, mask):
+    return tf.nn.softmax(tf.where(mask, logits, -1e30)) * tf.cast(mask, tf.float32)
 
 
 def embed(layer, ids):
@@ -22,24 +22,24 @@ def embed(layer, ids):
 
 def sfi_articles(ranker, features):
     """Equations 1 to 3: `fine` `[articles, 20, levels, size]` and `coarse` `[articles, size]`."""
-    encoder, real = ranker.encoder, features["title"] > 0
+    encoder, mask = ranker.encoder, features["title"] > 0
     level, levels = embed(ranker.words, features["title"]), []
     for depth, (layer, norm) in enumerate(zip(encoder.convolutions, encoder.normalisations)):  # noqa: B905
         level = tf.nn.conv1d(level, layer.kernel.value, 1, "SAME", dilations=depth + 1)
         level += layer.offset.value
         mean, variance = tf.nn.moments(level, [2], keepdims=True)
         level = (level - mean) / tf.sqrt(variance + 1e-5) * norm.gain.value + norm.offset.value
-        level = tf.where(real[..., None], tf.nn.relu(level), 0.0)
+        level = tf.where(mask[..., None], tf.nn.relu(level), 0.0)
         levels.append(level)
     fine = tf.stack(levels, axis=2)
     level_query, word_query = tf.unstack(encoder.queries.value, axis=1)
     level_weights = tf.nn.softmax(tf.einsum("awls,s->awl", fine, level_query))
     words = tf.einsum("awl,awls->aws", level_weights, fine)
-    word_weights = softmax(tf.einsum("aws,s->aw", words, word_query), real)
+    word_weights = softmax(tf.einsum("aws,s->aw", words, word_query), mask)
     return {"fine": fine, "coarse": tf.einsum("aw,aws->as", word_weights, words)}
 
 
-def sfi_selection(selector, history, real, candidates):
+def sfi_selection(selector, history, mask, candidates):
     """Equations 4 to 9: one-hot choices `[readers, candidates, selected, clicks]`, and gates."""
     if selector.projection:
         history, candidates = (
@@ -48,9 +48,9 @@ def sfi_selection(selector, history, real, candidates):
     cosines = tf.einsum(
         "rcs,rhs->rch", tf.nn.l2_normalize(candidates, -1), tf.nn.l2_normalize(history, -1)
     )
-    order = tf.argsort(tf.where(real[:, None], -cosines, 9.0), stable=True)
+    order = tf.argsort(tf.where(mask[:, None], -cosines, 9.0), stable=True)
     choices = tf.one_hot(order[..., : selector.selected], HISTORY_LENGTH)
-    choices *= tf.cast(real, tf.float32)[:, None, None]
+    choices *= tf.cast(mask, tf.float32)[:, None, None]
     if not selector.gate:
         return choices, tf.reduce_sum(choices, axis=3)
     best = tf.einsum("rckh,rch->rck", choices, cosines)
@@ -64,17 +64,17 @@ def max_pool(cube):
     return tf.reduce_max(tf.reshape(planes, [-1, cube.shape[1] // 3, 3, *planes.shape[1:]]), axis=2)
 
 
-def sfi_scores(ranker, history, real, candidates):
+def sfi_scores(ranker, history, mask, candidates):
     """Equations 12 to 14, for all 50 places of a history. A ranker with no selector is FIM."""
     if hasattr(ranker, "selector"):
         choices, gates = sfi_selection(
-            ranker.selector, history["coarse"], real, candidates["coarse"]
+            ranker.selector, history["coarse"], mask, candidates["coarse"]
         )
         clicks = tf.einsum("rckh,rhils->rckils", choices, history["fine"])
         clicks *= gates[..., None, None, None]
         cube = tf.einsum("rckils,rcjls->rckijl", clicks, candidates["fine"])
     else:
-        clicks = tf.where(real[..., None, None, None], history["fine"], 0.0)
+        clicks = tf.where(mask[..., None, None, None], history["fine"], 0.0)
         clicks = clicks[:, : ranker.settings.selected]
         cube = tf.einsum("rkils,rcjls->rckijl", clicks, candidates["fine"])
     pairs = tf.shape(cube)[:2]
@@ -92,7 +92,7 @@ def sfi_scores(ranker, history, real, candidates):
     if predictor.coarse_signals:
         coarse = tf.einsum("rcs,rhs->rch", candidates["coarse"], history["coarse"])
         weights = predictor.coarse_kernel.value * predictor.coarse_scale
-        scores += tf.einsum("rch,h->rc", tf.where(real[:, None], coarse, 0.0), weights)
+        scores += tf.einsum("rch,h->rc", tf.where(mask[:, None], coarse, 0.0), weights)
     return scores
 
 
@@ -101,7 +101,7 @@ def by_head(layer, vectors, kernel):
     return tf.stack(tf.split(projected, layer.heads, axis=-1), axis=-2)
 
 
-def attentive(view, items, real):
+def attentive(view, items, mask):
     """Multi-head self-attention, then additive pooling, over `[articles, items, size]`."""
     layer, pooling = view.attention, view.pooling
     queries, keys, values = (
@@ -109,10 +109,10 @@ def attentive(view, items, real):
         for kernel in (layer.query_kernel, layer.key_kernel, layer.value_kernel)
     )
     logits = tf.einsum("aihs,ajhs->ahij", queries, keys) / layer.head_size**0.5
-    mixed = tf.einsum("ahij,ajhs->aihs", softmax(logits, real[:, None, None]), values)
+    mixed = tf.einsum("ahij,ajhs->aihs", softmax(logits, mask[:, None, None]), values)
     mixed = tf.concat(tf.unstack(mixed, axis=2), axis=-1)
     hidden = tf.tanh(tf.tensordot(mixed, pooling.kernel.value, 1) + pooling.offset.value)
-    weights = softmax(tf.tensordot(hidden, pooling.query.value, 1)[..., 0], real)
+    weights = softmax(tf.tensordot(hidden, pooling.query.value, 1)[..., 0], mask)
     return tf.einsum("ai,ais->as", weights, mixed)
 
 
@@ -125,7 +125,7 @@ def caum_articles(ranker, features):
     return {"vector": title + mentioned @ ranker.entity_view.kernel.value + topic}
 
 
-def candi_self_attention(layer, clicks, real, candidates):
+def candi_self_attention(layer, clicks, mask, candidates):
     """Equations 1 to 3: `[readers, candidates, clicks, size]`."""
     keys = by_head(layer, clicks, layer.key_kernel)
     logits = tf.einsum("rihs,rjhs->rhij", by_head(layer, clicks, layer.query_kernel), keys)[:, None]
@@ -133,15 +133,15 @@ def candi_self_attention(layer, clicks, real, candidates):
     if layer.candidate_aware:
         queries = by_head(layer, candidates, layer.candidate_kernel)
         logits += tf.einsum("rchs,rjhs->rchj", queries, keys)[:, :, :, None]
-    weights = softmax(logits / layer.head_size**0.5, real[:, None, None, None])
+    weights = softmax(logits / layer.head_size**0.5, mask[:, None, None, None])
     mixed = tf.einsum("rchij,rjhs->rcihs", weights, by_head(layer, clicks, layer.value_kernel))
     return tf.concat(tf.unstack(mixed, axis=3), axis=-1)
 
 
-def caum_scores(ranker, history, real, candidates):
+def caum_scores(ranker, history, mask, candidates):
     candidate = candidates["vector"]
-    clicks = tf.where(real[..., None], history["vector"], 0.0)
-    context = candi_self_attention(ranker.user.self_attention, clicks, real, candidate)
+    clicks = tf.where(mask[..., None], history["vector"], 0.0)
+    context = candi_self_attention(ranker.user.self_attention, clicks, mask, candidate)
 
     def dense(parts, kernels, aware=False):
         """One layer over `parts` side by side, and the candidate if the layer is aware of it."""
@@ -158,7 +158,7 @@ def caum_scores(ranker, history, real, candidates):
     hidden = dense([fused], [pooling.first_kernel], pooling.candidate_aware and pooling)
     hidden = dense([tf.tanh(hidden + pooling.first_bias.value)], [pooling.second_kernel])
     logits = dense([tf.tanh(hidden + pooling.second_bias.value)], [pooling.query])[..., 0]
-    user = tf.einsum("rch,rchs->rcs", softmax(logits, real[:, None]), fused)
+    user = tf.einsum("rch,rchs->rcs", softmax(logits, mask[:, None]), fused)
     return tf.reduce_sum(user * candidate, axis=-1)
 
 

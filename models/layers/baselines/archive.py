@@ -27,10 +27,10 @@ class Archive(Layer):
         orthogonal = keras.regularizers.OrthogonalRegularizer(penalty, mode="columns")
         self.queries = self.add_weight((size, heads), regularizer=orthogonal, name="queries")
 
-    def call(self, clicks: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
+    def call(self, clicks: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         mapped = ops.elu(linear(clicks, self.context_kernel))
         logits = mapped @ ops.swapaxes(mapped, 1, 2) * clicks.shape[-1] ** -0.5
-        context = masked_softmax(logits, real[:, None]) @ mapped
+        context = masked_softmax(logits, mask[:, None]) @ mapped
         clicks = ops.elu(linear((clicks + context) / 2, self.click_kernel))
-        weights = masked_softmax(ops.swapaxes(linear(clicks, self.queries), 1, 2), real[:, None])
+        weights = masked_softmax(ops.swapaxes(linear(clicks, self.queries), 1, 2), mask[:, None])
         return ops.elu(linear(weights @ clicks, self.head_kernel)), weights

@@ -6,7 +6,7 @@ from models.encoded import Tensor
 from models.layers.padding import masked_softmax
 
 
-def attended_scores(candidates: Tensor, items: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
+def attended_scores(candidates: Tensor, items: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
     """Each candidate's dot product with a mean of the `items`, weighted towards those like it.
 
     From `[readers, candidates, size]`, `[readers, items, size]` and the items' mask, to scores
@@ -14,5 +14,5 @@ def attended_scores(candidates: Tensor, items: Tensor, real: Tensor) -> tuple[Te
     `(sum_i w_i item_i) . candidate = sum_i w_i (item_i . candidate)`.
     """
     products = candidates @ ops.swapaxes(items, 1, 2)
-    weights = masked_softmax(products, real[:, None])
+    weights = masked_softmax(products, mask[:, None])
     return ops.sum(weights * products, axis=-1), weights

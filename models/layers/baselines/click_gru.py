@@ -22,8 +22,8 @@ class ClickGru(Layer):
         self.gru = keras.layers.GRU(units, return_sequences=True, use_cudnn=False)
         self.gru.build((None, None, size))
 
-    def call(self, clicks: Tensor, real: Tensor, start: Tensor) -> tuple[Tensor, Tensor]:
-        states = self.gru(ops.flip(clicks, 1), initial_state=start, mask=ops.flip(real, 1))
-        after = ops.where(real[..., None], ops.flip(states, 1), start[:, None])
+    def call(self, clicks: Tensor, mask: Tensor, start: Tensor) -> tuple[Tensor, Tensor]:
+        states = self.gru(ops.flip(clicks, 1), initial_state=start, mask=ops.flip(mask, 1))
+        after = ops.where(mask[..., None], ops.flip(states, 1), start[:, None])
         before = ops.concatenate([after[:, 1:], start[:, None]], axis=1)
         return after[:, 0], after - before

@@ -13,7 +13,7 @@ from models.layers.padding import masked_softmax
 class MaskedAttention(Layer):
     """Self-attention within `[sequences, items, size]`; returns `[..., heads * head_size]`.
 
-    Only `real` items `[sequences, items]` are attended to. For packed text, see `SelfAttention`.
+    Only `mask` items `[sequences, items]` are attended to. For packed text, see `SelfAttention`.
     """
 
     def __init__(self, size: int, heads: int = 20, head_size: int = 20, **kwargs: Any) -> None:
@@ -23,8 +23,8 @@ class MaskedAttention(Layer):
         self.key_kernel = self.matrix("key", size, heads * head_size)
         self.value_kernel = self.matrix("value", size, heads * head_size)
 
-    def call(self, items: Tensor, real: Tensor) -> Tensor:
-        sequences, length = ops.shape(real)
+    def call(self, items: Tensor, mask: Tensor) -> Tensor:
+        sequences, length = ops.shape(mask)
 
         def by_head(kernel: Tensor) -> Tensor:
             shape = (sequences, length, self.heads, self.head_size)
@@ -32,6 +32,6 @@ class MaskedAttention(Layer):
 
         queries = by_head(self.query_kernel * self.head_size**-0.5)
         logits = queries @ ops.swapaxes(by_head(self.key_kernel), 2, 3)
-        mixed = masked_softmax(logits, real[:, None, None]) @ by_head(self.value_kernel)
+        mixed = masked_softmax(logits, mask[:, None, None]) @ by_head(self.value_kernel)
         shape = (sequences, length, self.heads * self.head_size)
         return ops.reshape(ops.swapaxes(mixed, 1, 2), shape)

@@ -8,7 +8,7 @@ from keras import ops
 from models.encoded import Tensor
 from models.layers.base import Layer
 from models.layers.padding import lengths
-from models.layers.tokens import real_tokens, sum_in_text
+from models.layers.tokens import sum_in_text, token_mask
 from models.packing import Text
 
 
@@ -48,7 +48,7 @@ def _word_loss(decoded: Tensor, tokens: Tensor, text: Text) -> Tensor:
         for titles in (own, (own + 1) % (ops.max(own) + 1))
     )
     losses = ops.softplus(-suits) + ops.softplus(misplaced)
-    return _mean(losses, real_tokens(text, losses.dtype)[:, 0])
+    return _mean(losses, token_mask(text, losses.dtype)[:, 0])
 
 
 def _category_loss(codes: Tensor, categories: Tensor) -> Tensor:

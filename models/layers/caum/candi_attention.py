@@ -58,7 +58,7 @@ class CandiAttention(Layer):
         hidden = ops.tanh(hidden + reader["hidden"][:, :, None] + from_candidate[:, None])
         hidden = ops.tanh(linear(hidden, self.second_kernel) + self.second_bias)
         logits = ops.swapaxes(linear(hidden, self.query)[..., 0], 1, 2)
-        weights = masked_softmax(logits, reader["real"][:, None])
+        weights = masked_softmax(logits, reader["mask"][:, None])
 
         local = weights @ reader["local"] + shift
         context = ops.sum(context * ops.swapaxes(weights, 1, 2)[..., None], axis=1)

@@ -39,13 +39,13 @@ class CandiSelfAttention(Layer):
         if candidate_aware:
             self.candidate_kernel = self.matrix("candidate_query", size, size)
 
-    def prepare(self, history: Tensor, real: Tensor) -> Encoded:
+    def prepare(self, history: Tensor, mask: Tensor) -> Encoded:
         """All that depends only on the `[readers, clicks, size]` history."""
         keys = self._by_head(history, self.key_kernel * self.head_size**-0.5)
         logits = self._by_head(history, self.query_kernel) @ ops.swapaxes(keys, 2, 3)
-        logits = ops.where(real[:, None, None], logits, MASKED / 2)
+        logits = ops.where(mask[:, None, None], logits, MASKED / 2)
         values = self._by_head(history, self.value_kernel)
-        return {"keys": keys, "logits": logits, "values": values, "real": real}
+        return {"keys": keys, "logits": logits, "values": values, "mask": mask}
 
     def call(self, reader: Encoded, candidates: Tensor) -> Tensor:
         """`[readers, clicks, candidates, size]`; the third axis is 1 if it is candidate-blind."""
@@ -53,8 +53,8 @@ class CandiSelfAttention(Layer):
         if self.candidate_aware:
             queries = self._by_head(candidates, self.candidate_kernel)
             affinity = reader["keys"] @ ops.swapaxes(queries, 2, 3)
-            affinity = ops.where(reader["real"][:, None, :, None], affinity, MASKED / 2)
-            context = _reweighed(logits, affinity, values)
+            affinity = ops.where(reader["mask"][:, None, :, None], affinity, MASKED / 2)
+            context = _candidate_aware_context(logits, affinity, values)
         else:
             context = (softmax(logits) @ values)[:, :, :, None]
         readers, _, clicks, count, _ = ops.shape(context)
@@ -67,7 +67,7 @@ class CandiSelfAttention(Layer):
         return ops.swapaxes(ops.reshape(linear(vectors, kernel), shape), 1, 2)
 
 
-def _reweighed(logits: Tensor, affinity: Tensor, values: Tensor) -> Tensor:
+def _candidate_aware_context(logits: Tensor, affinity: Tensor, values: Tensor) -> Tensor:
     """`[readers, heads, clicks, candidates, head_size]`; affinity: `[..., clicks, candidates]`."""
     attention = ops.exp(logits - ops.stop_gradient(ops.max(logits, axis=3, keepdims=True)))
     interest = ops.exp(affinity - ops.stop_gradient(ops.max(affinity, axis=2, keepdims=True)))

@@ -27,10 +27,10 @@ class CandiUser(Layer):
         self.cnn = CandiCnn(size, aware[1])
         self.pooling = CandiAttention(size, hidden, aware[2])
 
-    def prepare(self, clicks: Tensor, real: Tensor) -> Encoded:
+    def prepare(self, clicks: Tensor, mask: Tensor) -> Encoded:
         """All that depends only on the `[readers, clicks, size]` history."""
-        local = self.pooling.prepare(self.cnn.prepare(clicks, real))
-        return self.self_attention.prepare(clicks, real) | local
+        local = self.pooling.prepare(self.cnn.prepare(clicks, mask))
+        return self.self_attention.prepare(clicks, mask) | local
 
     def call(self, reader: Encoded, candidates: Tensor) -> tuple[Tensor, Tensor]:
         """`[readers, candidates, size]`, and each click's weight in them."""

@@ -6,7 +6,7 @@ from models.encoded import SLOTS, WORDS, Encoded, Tensor
 from models.layers.additive_pooling import AdditivePooling
 from models.layers.base import Layer
 from models.layers.self_attention import SelfAttention
-from models.layers.tokens import real_tokens
+from models.layers.tokens import token_mask
 from models.packing import Text
 
 
@@ -22,5 +22,5 @@ class AttentionEncoder(Layer):
         self.pooling = AdditivePooling(self.size)
 
     def call(self, vectors: Tensor, text: Text) -> Encoded:
-        tokens = self.attention(vectors, text) * real_tokens(text, vectors.dtype)
+        tokens = self.attention(vectors, text) * token_mask(text, vectors.dtype)
         return {WORDS: tokens[:, None], SLOTS: text.slots, "coarse": self.pooling(tokens, text)[0]}

@@ -23,7 +23,7 @@ class AttentionInteractor(Layer):
     def __init__(self, size: int, heads: int = 16, head_size: int = 16, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.features = heads * head_size
-        self.reading = AttentiveText(size, heads, head_size)
+        self.pair_encoder = AttentiveText(size, heads, head_size)
         self.pooling = AdditivePooling(self.features)
 
     def call(self, pairing: Pairing) -> Tensor:
@@ -38,6 +38,8 @@ class AttentionInteractor(Layer):
         rows = -ops.sort(-ops.reshape(both, (-1, 2 * TITLE_LENGTH)))
         text = as_text(rows > 0)
         text = text._replace(tokens=ops.take(rows, text.tokens))
-        by_click = ops.reshape(self.reading(words, text), (*ops.shape(both)[:3], self.features))
+        by_click = ops.reshape(
+            self.pair_encoder(words, text), (*ops.shape(both)[:3], self.features)
+        )
         pooled, _ = self.pooling(by_click * gates, ops.not_equal(gates[..., 0], 0))
         return ops.reshape(pooled, (-1, self.features))

@@ -8,8 +8,8 @@ from keras import ops
 
 from models.encoded import Tensor
 from models.layers.base import Layer
-from models.layers.padding import lengths, worth_computing
-from models.layers.rows import gather
+from models.layers.gather import gather
+from models.layers.padding import indices_to_compute, lengths
 from models.layers.sfi.folding import POOL, DepthFold
 from models.layers.sfi.matches import Pairing, word_matches
 from models.settings import TITLE_LENGTH
@@ -63,7 +63,7 @@ class CubeInteractor(Layer):
         height, width = ops.shape(cube)[3:5]
         cells = ops.pad(ops.reshape(cube, (-1, kernel.shape[2])), [(1, 0), (0, 0)])
 
-        windows, rows = _numbered(needed)
+        windows, rows = _list_windows(needed)
         plane = windows // WINDOWS**2
         reads = gather(_cells_read(height, width), windows % WINDOWS**2)
         reads = ops.maximum(reads + (plane * (height * width))[:, None], 0)
@@ -144,13 +144,13 @@ def _cells_read(height: Tensor, width: Tensor) -> Tensor:
     return ops.where((height > rows) & (width > columns), width * rows + (columns + 1), -(2**30))
 
 
-def _numbered(needed: Tensor) -> tuple[Tensor, Tensor]:
+def _list_windows(needed: Tensor) -> tuple[Tensor, Tensor]:
     """The flat indices of the windows to compute, and each window's place among them.
 
     The list starts with windows of plane -1, which is blank. The unneeded share the first.
     """
     needed = ops.reshape(needed, (-1,))
-    windows = worth_computing(needed)
+    windows = indices_to_compute(needed)
     count = ops.shape(windows)[0]
     blanks = WINDOW_STEP - count % WINDOW_STEP
     places = ops.scatter(windows[:, None], blanks + ops.arange(count), ops.shape(needed))

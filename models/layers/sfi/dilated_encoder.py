@@ -8,9 +8,9 @@ from keras import ops
 
 from models.encoded import SLOTS, WORDS, Encoded, Tensor
 from models.layers.base import Layer
-from models.layers.rows import gather
+from models.layers.gather import gather
 from models.layers.sfi.normalisation import Normalisation
-from models.layers.tokens import neighbours, real_tokens, softmax_in_text, sum_in_text
+from models.layers.tokens import neighbours, softmax_in_text, sum_in_text, token_mask
 from models.layers.word_convolution import WordConvolution
 from models.packing import Text
 
@@ -42,9 +42,9 @@ class DilatedEncoder(Layer):
         small = keras.initializers.RandomNormal(stddev=0.02)
         self.queries = self.matrix("queries", size, 2, initializer=small)
         # Each level starts by passing its input on, so that similar titles get similar vectors.
-        self.start_from(ops.eye(word_size, size))
+        self.initialise_first_level(ops.eye(word_size, size))
         for convolution in self.convolutions[1:]:
-            _pass_on(convolution, ops.eye(size), LATER_SCALE)
+            _set_centre_tap(convolution, ops.eye(size), LATER_SCALE)
         # This bias keeps normalisation from inflating a short word vector.
         bias = keras.random.normal((size,), stddev=0.4 * FIRST_SCALE)
         self.convolutions[0].offset.assign(bias)
@@ -52,10 +52,10 @@ class DilatedEncoder(Layer):
             for weight in (normalisation.gain, normalisation.offset):
                 weight.assign(ops.full((size,), 0.5))
 
-    def start_from(self, axes: Tensor) -> None:
+    def initialise_first_level(self, axes: Tensor) -> None:
         """Start the first level as these `[word size, size]` axes of the word vectors, mixed."""
         mixing = keras.initializers.Orthogonal()((self.size, self.size))
-        _pass_on(self.convolutions[0], ops.cast(axes, "float32") @ mixing, FIRST_SCALE)
+        _set_centre_tap(self.convolutions[0], ops.cast(axes, "float32") @ mixing, FIRST_SCALE)
 
     def call(self, vectors: Tensor, text: Text) -> Encoded:
         levels: list[Tensor] = []
@@ -67,7 +67,7 @@ class DilatedEncoder(Layer):
                 level = convolve(levels[-1], windows)
             else:
                 level = convolve(vectors, gather(text.tokens, windows))
-            levels.append(ops.relu(normalise(level)) * real_tokens(text, level.dtype))
+            levels.append(ops.relu(normalise(level)) * token_mask(text, level.dtype))
 
         logits = ops.stack([level @ self.queries for level in levels], axis=1)
         level_weights = ops.softmax(logits[..., 0])  # [tokens, levels]
@@ -78,7 +78,7 @@ class DilatedEncoder(Layer):
         return {WORDS: fine, SLOTS: text.slots, "coarse": sum_in_text(weighted, text)}
 
 
-def _pass_on(convolution: WordConvolution, centre: Tensor, scale: float) -> None:
+def _set_centre_tap(convolution: WordConvolution, centre: Tensor, scale: float) -> None:
     """Give each token's own place the kernel `centre`, and its neighbours next to nothing."""
     noise = keras.initializers.GlorotUniform()(convolution.kernel.shape)
     kernel = ops.pad(centre[None], [(1, 1), (0, 0), (0, 0)])

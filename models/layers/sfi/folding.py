@@ -12,11 +12,11 @@ import numpy as np
 from keras import ops
 
 from models.encoded import Tensor
+from models.layers.gather import gather
 from models.layers.padding import MASKED, shapes_are_fixed
-from models.layers.rows import gather
 
 POOL = 3
-DEEPEST_WHOLE = 5
+MAX_UNTILED_DEPTH = 5
 
 
 class DepthFold:
@@ -25,7 +25,7 @@ class DepthFold:
     def __init__(self, depth: int) -> None:
         self.depth = depth
         self.pooled = ceil(depth / POOL)
-        self.overlap = int(depth > DEEPEST_WHOLE)
+        self.overlap = int(depth > MAX_UNTILED_DEPTH)
         self.tiles = self.pooled if self.overlap else 1
         self.inputs = POOL + 2 if self.overlap else depth
         # The input slice at the centre of each output. "Same" pooling would centre four slices in
@@ -68,7 +68,7 @@ class DepthFold:
         if self.overlap and self.depth % POOL:
             # The last tile reaches past the end, and those outputs must not win.
             depths = np.arange(self.tiles * POOL).reshape(self.tiles, 1, POOL, 1)
-            handicaps = ops.cast(np.where(depths < self.depth, 0, MASKED), folded.dtype)
-            slices = ops.max_pool(slices, (places, 1)) + gather(handicaps, tile)
+            penalties = ops.cast(np.where(depths < self.depth, 0, MASKED), folded.dtype)
+            slices = ops.max_pool(slices, (places, 1)) + gather(penalties, tile)
         pooled = ops.max_pool(slices, (slices.shape[1], POOL), padding="same")
         return ops.reshape(pooled, (-1, *pooled.shape[2:]))

@@ -7,7 +7,7 @@ from keras import ops
 
 from models.encoded import Tensor
 from models.layers.base import Layer
-from models.layers.linear import unit
+from models.layers.linear import l2_normalise
 from models.layers.padding import crop
 from models.layers.sfi.matches import Pairing, word_matches
 
@@ -32,15 +32,15 @@ class KernelInteractor(Layer):
         # [groups, levels, selected, click words, candidates, candidate words]
         cosines = word_matches(
             pairing._replace(
-                click_words=unit(pairing.click_words),
-                candidate_words=unit(pairing.candidate_words),
+                click_words=l2_normalise(pairing.click_words),
+                candidate_words=l2_normalise(pairing.candidate_words),
                 gates=ops.ones_like(pairing.gates) * pairing.click_words.shape[-1] ** 0.5,
             )
         )
         clicks, candidates = crop(pairing.click_slots) > 0, crop(pairing.candidate_slots) > 0
-        real = clicks[:, None, :, :, None, None] & candidates[:, None, None, None]
+        mask = clicks[:, None, :, :, None, None] & candidates[:, None, None, None]
         # No kernel reaches this far, so padding counts for nothing.
-        cosines = ops.where(real, cosines, 10.0)
+        cosines = ops.where(mask, cosines, 10.0)
         distances = (cosines[..., None] - ops.cast(CENTRES, cosines.dtype)) / WIDTH
         counts = ops.sum(ops.exp(-0.5 * ops.square(distances)), axis=3)
         by_click = ops.sum(ops.log1p(counts), axis=4)  # [groups, levels, selected, candidates, 11]

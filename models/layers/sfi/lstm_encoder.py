@@ -8,7 +8,7 @@ from keras import ops
 from models.encoded import SLOTS, WORDS, Encoded, Tensor
 from models.layers.base import Layer
 from models.layers.padding import crop
-from models.layers.tokens import real_tokens, to_tokens
+from models.layers.tokens import to_tokens, token_mask
 from models.packing import Text
 
 
@@ -31,7 +31,7 @@ class LstmEncoder(Layer):
         forwards, backwards, at_end, _, at_start, _ = self.lstm(padded, mask=slots > 0)
         fine = to_tokens(ops.stack([forwards, backwards], axis=2), text)
         return {
-            WORDS: fine * real_tokens(text, fine.dtype)[..., None],
+            WORDS: fine * token_mask(text, fine.dtype)[..., None],
             SLOTS: text.slots,
             "coarse": (at_end + at_start) / 2,
         }

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from keras import ops
 
 from models.encoded import SLOTS, WORDS, Encoded, Tensor
+from models.layers.gather import gather
 from models.layers.padding import crop, round_up, shapes_are_fixed
-from models.layers.rows import gather
 
 # A history's words are matched in multiples of this; see `round_up`.
 WORDS_STEP = 32

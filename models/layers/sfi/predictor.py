@@ -36,5 +36,5 @@ class Predictor(Layer):
         if not self.coarse_signals:
             return scores
         weights = self.coarse_kernel[: ops.shape(history)[1], None] * self.coarse_scale
-        taste = ops.sum(history * weights, axis=1, keepdims=True)
-        return scores + ops.sum(taste * candidates, axis=-1)
+        pooled = ops.sum(history * weights, axis=1, keepdims=True)
+        return scores + ops.sum(pooled * candidates, axis=-1)

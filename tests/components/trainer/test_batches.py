@@ -65,9 +65,9 @@ def clicks_of(examples):
     """Each real click's user, history, article and negatives."""
     clicks = []
     for example in examples:
-        batch, real, _ = tf.nest.map_structure(np.asarray, example)
+        batch, mask, _ = tf.nest.map_structure(np.asarray, example)
         names = batch.articles["category"]
-        for reader, rows in zip(batch.readers[real > 0], batch.candidates[real > 0], strict=True):
+        for reader, rows in zip(batch.readers[mask > 0], batch.candidates[mask > 0], strict=True):
             history = batch.history[reader]
             click, *negatives = names[rows].tolist()
             clicks.append(
@@ -93,11 +93,11 @@ def test_an_epoch_has_every_click_once_with_its_own_history_and_negatives(batche
 
 def test_a_batch_holds_each_article_and_reader_once_and_little_padding(batches):
     padding, widths = [], []
-    for batch, real, clicks in batches.epoch(0):
+    for batch, mask, clicks in batches.epoch(0):
         names = batch.articles["category"].numpy()
         assert names[0] == 0 and len(set(names)) == len(names)
         assert len(set(batch.users.numpy())) == len(batch.users)
-        assert 17 <= len(real) == clicks <= 20
+        assert 17 <= len(mask) == clicks <= 20
         assert np.any(batch.history[:, -1] >= 0)
         padding.append(np.mean(batch.history < 0))
         widths.append(batch.history.shape[1])

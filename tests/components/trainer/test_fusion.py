@@ -76,7 +76,8 @@ def test_it_follows_stories_though_the_encoder_cannot_read_the_new_ones(run, ses
     labels = np.array(list("".join(logs["labels"]))) == "1"
     auc = impression_metrics(answer["scores"][answer["known"]], labels, answer["count"])["auc"]
     assert auc.mean() > 0.5 + 0.85 * (run.best - 0.5)
-    assert len(json.loads((run.root / "trained" / "training.json").read_text())["trust"]) == 2
+    summary = json.loads((run.root / "trained" / "training.json").read_text())
+    assert len(summary["fitted"]["trust"]) == 2
 
 
 def test_the_export_encodes_an_article_as_the_catalog_did(run, session):
@@ -106,16 +107,16 @@ def test_a_refinement_is_trusted_only_as_far_as_held_out_clicks_support(run):
     ranker = load_ranker(run.root / "trained", vocabulary)
     table = ArticleTable(Split(run.fitted["train"]).articles(), vocabulary, ranker.features)
     held_out = Validation(Fitted(run.fitted["transformed"]).validation, table).impressions
-    signals, gists = ranker.signals(held_out)
-    evidence = np.sum(ranker.evidence(signals, gists[held_out.candidates.values]), axis=0)
+    signals, embeddings = ranker.signals(held_out)
+    blend = np.sum(ranker.blend(signals, embeddings[held_out.candidates.values]), axis=0)
 
-    def trust_in(refinement):
-        ranker.fit_trust(held_out, evidence + refinement)
+    def trust_in(neural):
+        ranker.fit_trust(held_out, blend + neural)
         return float(ranker.trust[1])
 
     assert trust_in(2.0 * held_out.labels) > 0.7
     assert trust_in(-2.0 * held_out.labels) == 0
-    assert trust_in(np.random.default_rng(0).normal(size=len(evidence))) < 0.2
+    assert trust_in(np.random.default_rng(0).normal(size=len(blend))) < 0.2
 
     # A given weight is kept, and the evidence still has to face the held-out clicks.
     ranker.settings = FusionSettings(refinement_trust=0.5)

@@ -33,7 +33,7 @@ def test_the_stored_ranker_is_the_best_epoch(stopped_early, inputs):
     vocabulary = load_vocabulary(**inputs)
     ranker = load_ranker(stopped_early.out, vocabulary)
     table = ArticleTable(Split(inputs["train"]).articles(), vocabulary, ranker.features)
-    measured = Validation(Fitted(inputs["transformed"]).validation, table).of(ranker)()
+    measured = Validation(Fitted(inputs["transformed"]).validation, table).evaluator(ranker)()
     summary = stopped_early.summary
     assert measured.items() < summary["epochs"][summary["best_epoch"] - 1].items()
 
@@ -61,7 +61,7 @@ def test_curves_of_two_trainings_never_mix(stopped_early, training):
 
 def test_a_refit_learns_from_all_labelled_data_for_every_epoch(training, inputs, monkeypatch):
     saved = []
-    monkeypatch.setattr(Checkpoint, "save", lambda self, _: saved.append(self.position.clicks))
+    monkeypatch.setattr(Checkpoint, "save", lambda self, _: saved.append(self.progress.clicks))
     summary = training().run(refit=True, epochs=3, patience=1, extra=[inputs["train"]]).summary
     assert [list(epoch) for epoch in summary["epochs"]] == [["loss"]] * 3
     assert summary["best_epoch"] == 3

@@ -42,9 +42,9 @@ class Toy(Ranker):
         )
         return Scored(scores, weights, diagnostics)
 
-    def learn(self, course):
+    def learn(self, context):
         for variables in [self.trainable_variables, self.project.weights][: self.settings.stages]:
-            course.descend(variables)
+            context.descend(variables)
 
 
 def _mean(vectors, mask):

@@ -13,7 +13,7 @@ def main(folders, keys, devices=1, die_at_step=None):
     start_tensorflow()
     import tensorflow as tf
 
-    from components.trainer import board, cluster
+    from components.trainer import cluster, tensorboard
     from components.trainer.step import trainer
     from tests.components.trainer.toy import toy
 
@@ -25,7 +25,7 @@ def main(folders, keys, devices=1, die_at_step=None):
         cluster.strategy = lambda: mirrored
     print("replicas", cluster.strategy().num_replicas_in_sync)
 
-    report = board.Board.step
+    report = tensorboard.TensorBoardWriter.step
 
     def report_or_die(self, number, *rest):
         report(self, number, *rest)
@@ -33,7 +33,7 @@ def main(folders, keys, devices=1, die_at_step=None):
             self.writer.flush()
             os.kill(os.getpid(), signal.SIGKILL)
 
-    board.Board.step = report_or_die
+    tensorboard.TensorBoardWriter.step = report_or_die
     trainer(**{name: Path(path) for name, path in folders.items()}, model=toy(**keys), seed=0)
 
 

@@ -8,9 +8,9 @@ import tensorflow as tf
 from models.encoded import SLOTS, WORDS
 from models.layers.baselines.archive import Archive
 from models.layers.baselines.click_gru import ClickGru
-from models.layers.baselines.entity_windows import EntityWindows
+from models.layers.baselines.entity_convolution import EntityConvolution
 from models.layers.baselines.masked_attention import MaskedAttention
-from models.layers.baselines.strongest_windows import StrongestWindows
+from models.layers.baselines.max_pooled_convolution import MaxPooledConvolution
 from models.layers.baselines.title_autoencoder import TitleAutoencoder
 from models.layers.personal_pooling import PersonalPooling
 from models.layers.sfi.attention_interactor import AttentionInteractor
@@ -40,7 +40,7 @@ TEXT = pack_text(padded(TITLES))
 VECTORS = tf.gather(TABLE, TEXT.words)
 
 
-def shaken(layer):
+def perturbed(layer):
     for weight in layer.weights:
         weight.assign_add(0.2 * normal(*weight.shape))
     return layer
@@ -65,14 +65,14 @@ def pool(layer, items):
     return softmax(hidden @ layer.query.numpy()[:, 0]) @ items
 
 
-def strongest(layer, items):
+def max_pooled(layer, items):
     alone, first, second = np.split(items @ layer.kernel.numpy(), 3, axis=1)
     first[:-1] += second[1:]
     return (np.hstack([alone, first]) + layer.offset.numpy()).max(axis=0, initial=0)
 
 
 def test_text_convolution_is_conv1d():
-    layer = shaken(TextConvolution(SIZE, 5))
+    layer = perturbed(TextConvolution(SIZE, 5))
     kernel, bias = layer.get_weights()
     expected = tf.nn.relu(tf.nn.conv1d(TABLE[padded(TITLES)], kernel, 1, "SAME") + bias)
     actual = tf.gather(layer(VECTORS, TEXT), TEXT.slots)
@@ -80,12 +80,12 @@ def test_text_convolution_is_conv1d():
 
 
 def test_strongest_windows_stay_within_their_text():
-    layer = shaken(StrongestWindows(SIZE, 4))
-    assert_close(layer(VECTORS, TEXT), [strongest(layer, TABLE[ids]) for ids in TITLES])
+    layer = perturbed(MaxPooledConvolution(SIZE, 4))
+    assert_close(layer(VECTORS, TEXT), [max_pooled(layer, TABLE[ids]) for ids in TITLES])
 
 
 def test_an_entitys_context_is_the_mean_of_the_articles_other_entities():
-    layer = EntityWindows(4)
+    layer = EntityConvolution(4)
     counts = [3, 0, 1, 5]
     entities = normal(4, 5, 100) * (np.arange(5) < np.c_[counts])[..., None]
     for actual, own, count in zip(layer(entities), entities, counts, strict=True):
@@ -94,11 +94,11 @@ def test_an_entitys_context_is_the_mean_of_the_articles_other_entities():
             own[:count] @ layer.entity_kernel.numpy(),
             others @ layer.context_kernel.numpy(),
         ]
-        assert_close(actual, strongest(layer.windows, np.tanh(np.hstack(channels))))
+        assert_close(actual, max_pooled(layer.windows, np.tanh(np.hstack(channels))))
 
 
 def test_the_lstm_reads_each_title_from_its_own_two_ends():
-    layer = shaken(LstmEncoder(SIZE, 4))
+    layer = perturbed(LstmEncoder(SIZE, 4))
     encoded = layer(VECTORS, TEXT)
     for ids, slots, coarse in zip(TITLES, encoded[SLOTS], encoded["coarse"], strict=True):
         if not ids:
@@ -112,7 +112,7 @@ def test_the_lstm_reads_each_title_from_its_own_two_ends():
 
 
 def test_personal_pooling_weighs_words_by_the_readers_query():
-    layer, users = shaken(PersonalPooling(SIZE, 3)), normal(2, 3)
+    layer, users = perturbed(PersonalPooling(SIZE, 3)), normal(2, 3)
     first, first_bias, second, second_bias = layer.get_weights()
     queries = np.tanh(np.maximum(users @ first + first_bias, 0) @ second + second_bias)
     articles = {WORDS: TABLE[:, None], SLOTS: tf.stack([padded(TITLES)] * 2)}
@@ -124,7 +124,7 @@ def test_personal_pooling_weighs_words_by_the_readers_query():
 
 
 def test_the_autoencoder_adds_its_losses_only_in_training():
-    layer, categories = shaken(TitleAutoencoder(SIZE, 4)), tf.constant([1, 1, 2, 2])
+    layer, categories = perturbed(TitleAutoencoder(SIZE, 4)), tf.constant([1, 1, 2, 2])
     kernel, bias = layer.kernel.numpy(), layer.offset.numpy()
     bags = np.array([TABLE[ids].sum(axis=0) / max(len(ids), 1) ** 0.5 for ids in TITLES])
     assert_close(layer(VECTORS, TEXT, categories), np.tanh(bags @ kernel + bias) - np.tanh(bias))
@@ -135,22 +135,22 @@ def test_the_autoencoder_adds_its_losses_only_in_training():
 
 class TestClicks:
     clicks = normal(2, 4, SIZE)
-    real = np.arange(4) < np.c_[[4, 2]]
+    mask = np.arange(4) < np.c_[[4, 2]]
 
     def test_masked_attention_sees_only_real_clicks(self):
         layer = MaskedAttention(SIZE, 2, 3)
-        assert_close(layer(self.clicks, self.real)[1, :2], attend(layer, self.clicks[1, :2]))
+        assert_close(layer(self.clicks, self.mask)[1, :2], attend(layer, self.clicks[1, :2]))
 
     def test_the_gru_reads_from_the_oldest_click_to_the_newest(self):
-        layer, start = shaken(ClickGru(SIZE, 3)), normal(2, 3)
-        final, moves = layer(self.clicks, self.real, start)
+        layer, start = perturbed(ClickGru(SIZE, 3)), normal(2, 3)
+        final, state_changes = layer(self.clicks, self.mask, start)
         state = start[1:]
         for place in (1, 0):
             after, _ = layer.gru.cell(self.clicks[1:, place], [state])
-            assert_close(moves[1:, place], after - state)
+            assert_close(state_changes[1:, place], after - state)
             state = after
         assert_close(final[1:], state)
-        assert_close(np.sum(moves, axis=1), final - start)
+        assert_close(np.sum(state_changes, axis=1), final - start)
 
     def test_the_archive_pays_for_heads_that_are_alike(self):
         layer = Archive(SIZE, heads=3)
@@ -162,7 +162,7 @@ class TestClicks:
 
 def test_users_are_forgotten_only_in_training_and_user_0_is_nobody():
     keras.utils.set_random_seed(0)
-    layer = UserEmbedding(3, 2, forget=0.5)
+    layer = UserEmbedding(3, 2, drop_rate=0.5)
     layer.table.assign(np.ones((3, 2)))
     assert_close(layer(tf.range(3)), [[0, 0], [1, 1], [1, 1]])
     trained = layer(tf.ones(1000, tf.int32), training=True).numpy()
@@ -193,7 +193,7 @@ class TestInteractors:
         assert_close(layer(pairing), expected)
 
     def test_2dcnn(self):
-        layer = shaken(PlaneInteractor(3))
+        layer = perturbed(PlaneInteractor(3))
 
         def plain(candidate, clicks, gates):
             image = np.zeros((1, TITLE_LENGTH, TITLE_LENGTH, 3), "float32")
@@ -221,13 +221,15 @@ class TestInteractors:
         self.check(KernelInteractor(LEVELS), plain)
 
     def test_mhai(self):
-        layer = shaken(AttentionInteractor(SIZE, 2, 3))
+        layer = perturbed(AttentionInteractor(SIZE, 2, 3))
 
         def plain(candidate, clicks, gates):
             by_click = []
             for click, gate in zip(clicks, gates, strict=True):
-                mixed = attend(layer.reading.attention, np.vstack([candidate, click]).sum(axis=1))
-                by_click += [gate * pool(layer.reading.pooling, mixed)] if gate else []
+                mixed = attend(
+                    layer.pair_encoder.attention, np.vstack([candidate, click]).sum(axis=1)
+                )
+                by_click += [gate * pool(layer.pair_encoder.pooling, mixed)] if gate else []
             return pool(layer.pooling, np.array(by_click))
 
         self.check(layer, plain)

@@ -126,11 +126,11 @@ def test_a_threshold_that_shuts_some_gates_and_not_all_follows_the_equations():
 def test_the_gates_gradient_is_equation_11():
     # With a candidate along the first axis, a key's first number is its informativeness.
     informativeness = tf.constant([0.1, 0.9, 0.15, 0.5, -0.3, 0.95])
-    real = tf.constant([[True] * 5 + [False]])
+    mask = tf.constant([[True] * 5 + [False]])
     with tf.GradientTape() as tape:
         tape.watch(informativeness)
         selection = Selector(1, selected=3)(
-            informativeness[None, :, None], tf.ones((1, 1, 1)), real
+            informativeness[None, :, None], tf.ones((1, 1, 1)), mask
         )
         total = tf.reduce_sum(selection.gates * [2.0, 3.0, 5.0])
     np.testing.assert_array_equal(selection.clicks, [[[1, 3, 2]]])
@@ -153,14 +153,14 @@ def test_candi_self_attention_survives_large_logits(scale):
     clicks, candidates = (
         tf.constant(random.normal(0, scale, (2, count, 40)), tf.float32) for count in (50, 3)
     )
-    real = tf.range(50) < [[50], [4]]
+    mask = tf.range(50) < [[50], [4]]
 
     def fast():
-        return tf.transpose(layer(layer.prepare(clicks, real), candidates), (0, 2, 1, 3))
+        return tf.transpose(layer(layer.prepare(clicks, mask), candidates), (0, 2, 1, 3))
 
     sources = [clicks, candidates, *(weight.value for weight in layer.weights)]
     expected = values_and_gradients(
-        lambda: plain.candi_self_attention(layer, clicks, real, candidates), sources
+        lambda: plain.candi_self_attention(layer, clicks, mask, candidates), sources
     )
     assert_close(values_and_gradients(fast, sources), expected)
 

@@ -12,7 +12,7 @@ import models.layers
 from models.layers.base import Layer
 from tests.models.cases import CASES, ranker_of, readers_for
 
-for module in pkgutil.iter_modules(models.layers.__path__, "models.layers."):
+for module in pkgutil.walk_packages(models.layers.__path__, "models.layers."):
     importlib.import_module(module.name)
 LAYERS = {
     layer.__name__: layer

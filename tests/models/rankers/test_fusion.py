@@ -11,7 +11,7 @@ from components.data.trained import new_ranker
 from models.architectures import FusionSettings, settings_class
 from models.features.featuriser import Featuriser
 from models.fitting.impressions import Impressions
-from models.layers.fusion.evidence import RARITIES
+from models.layers.fusion.signal_blend import SIGNALS
 from models.packing import pack
 from models.ranker import Batch
 from models.settings import ARTICLE_COLUMNS
@@ -34,7 +34,7 @@ def scores(ranker, table):
     return ranker.call(batch).scores.numpy()
 
 
-def unit(vectors):
+def l2_normalise(vectors):
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
@@ -43,16 +43,23 @@ def test_without_an_encoder_similarity_is_the_mean_cosine_of_weighted_words(voca
     table = features(ranker, vocabulary, articles)
     titles = table["title"].numpy()
     centre = np.linspace(-0.1, 0.1, 24)
-    ranker.gist.count_words(titles)
-    ranker.gist.centre.assign(centre)
+    ranker.title_embedding.fit_idf(titles)
+    ranker.title_embedding.centre.assign(centre)
 
-    def gist(row):
+    def title_embedding(row):
         words = [word for word in titles[row] if word]
-        rarity = [np.log(122 / (1 + (titles == word).any(axis=1).sum())) for word in words]
-        return unit(unit(rarity @ vocabulary.word_vectors[words].astype("float16")) - centre)
+        idf = [np.log(122 / (1 + (titles == word).any(axis=1).sum())) for word in words]
+        return l2_normalise(
+            l2_normalise(idf @ vocabulary.word_vectors[words].astype("float16")) - centre
+        )
 
     expected = [
-        [np.mean([gist(shown) @ gist(click) for click in clicks if click > 0]) for shown in rows]
+        [
+            np.mean(
+                [title_embedding(shown) @ title_embedding(click) for click in clicks if click > 0]
+            )
+            for shown in rows
+        ]
         for clicks, rows in zip(HISTORY, CANDIDATES, strict=True)
     ]
     np.testing.assert_allclose(scores(ranker, table), expected, atol=1e-5)
@@ -67,20 +74,22 @@ def test_fusion_starts_as_similarity(vocabulary, articles):
 def test_a_name_that_training_never_saw_is_matched_in_any_click(vocabulary, articles):
     roomy = replace(vocabulary, word_vectors=np.ones((5000, 4), np.float32))
     ranker = untrained("fusion", roomy)
-    ranker.gist.count_words(np.tile(features(ranker, roomy, articles)["title"], (20, 1)))
+    ranker.title_embedding.fit_idf(np.tile(features(ranker, roomy, articles)["title"], (20, 1)))
     titles = ["word1 word2"] * 49 + ["Zorblat word3", "word4 zorblat", "word4 quux"]
     encoded = ranker.encode_articles(
         pack(features(ranker, roomy, articles[:52].assign(title=titles)))
     )
-    names = ("gist", "taste", "category", "subcategory", "word_ids", "rarity")
+    names = ("embedding", "interest", "category", "subcategory", "word_ids", "idf")
     history, candidates = (
         {name: encoded[name][None, span] for name in names}
         for span in (slice(1, 51), slice(51, 53))
     )
 
-    def rarest_met(real):
-        reader = ranker.evidence.prepare(history, tf.constant([real]))
-        return ranker.evidence.signals(reader, candidates)[0][0, :, -1 - len(RARITIES)].numpy()
+    rarest = SIGNALS.index("shared_words_idf_6")
+
+    def rarest_met(mask):
+        reader = ranker.blend.prepare(history, tf.constant([mask]))
+        return ranker.blend.signals(reader, candidates)[0][0, :, rarest].numpy()
 
     assert rarest_met([True] * 50) == pytest.approx([1, 0])
     assert rarest_met([True] * 49 + [False]) == pytest.approx([0, 0])
@@ -106,9 +115,9 @@ def test_a_taste_earns_no_weight_for_clicks_that_it_saw_in_later_histories(vocab
         labels=np.tile(np.arange(5) == 0, len(readers)),
         readers=np.array(readers),
     )
-    ranker.learn(SimpleNamespace(articles=table, sample=sample, held_out=None, note=print))
+    ranker.learn(SimpleNamespace(articles=table, sample=sample, held_out=None, report=print))
 
-    of_taste = slice(3, 5)
-    seen, _ = ranker.signals(sample)
-    assert seen[sample.labels, of_taste].mean() > seen[~sample.labels, of_taste].mean() + 0.02
-    assert np.sum(ranker.evidence.blend.numpy()[of_taste]) < 0.001
+    of_interest = [SIGNALS.index(name) for name in ("interest_mean", "interest_soft_max")]
+    seen = ranker.signals(sample)[0][:, of_interest]
+    assert seen[sample.labels].mean() > seen[~sample.labels].mean() + 0.02
+    assert np.sum(ranker.blend.signal_weights.numpy()[of_interest]) < 0.001

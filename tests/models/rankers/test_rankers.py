@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from components.data.article_table import ArticleTable
 from components.data.trained import load_ranker, save_ranker
-from components.trainer.batches import Example
+from components.trainer.batches import ReplicaBatch
 from components.trainer.padding import pad_batch
 from components.trainer.step import precision
 from components.trainer.train_step import TrainStep
@@ -78,7 +78,7 @@ def impressions_of(table, histories, candidates, users):
     return Impressions(table.features, history, users, shown, labels, np.arange(len(users)))
 
 
-class ShortCourse:
+class ShortTraining:
     """The Trainer's step, on topical readers of the first 90 articles."""
 
     held_out = None
@@ -88,12 +88,12 @@ class ShortCourse:
         self.ranker, self.epochs = ranker, epochs
         batches = (topical_readers(ranker, random, SEEN, readers, noise) for _ in range(steps))
         self.examples = [
-            Example(each, tf.ones(readers), tf.constant(readers * 1.0)) for each in batches
+            ReplicaBatch(each, tf.ones(readers), tf.constant(readers * 1.0)) for each in batches
         ]
         self.sample = topical_readers(ranker, random, SEEN, 200, noise, impressions_of)
         self.articles = self.sample.articles
 
-    def note(self, name, value, meaning=""):
+    def report(self, name, value, meaning=""):
         pass
 
     def descend(self, variables):
@@ -122,7 +122,7 @@ def test_it_learns_to_rank_articles_that_it_has_not_seen(case):
 
     # Some models favour a similar title before any training, so the loss must fall as well.
     before, _ = loss_and_accuracy()
-    ranker.learn(ShortCourse(ranker, EPOCHS.get(case, 1)))
+    ranker.learn(ShortTraining(ranker, EPOCHS.get(case, 1)))
     after, accuracy = loss_and_accuracy()
     assert after < (1 if case == "similarity" else 0.7) * before  # it sees no labels
     assert accuracy > 0.9
@@ -132,7 +132,7 @@ def test_where_the_telling_clicks_are_old_sfi_finds_them_and_recent_cannot():
     accuracy = {}
     for name in ("sfi", "recent"):
         ranker = make_ranker(name, selected=2, coarse_signals=False)
-        ranker.learn(ShortCourse(ranker, noise=3))
+        ranker.learn(ShortTraining(ranker, noise=3))
         scores = ranker(topical_readers(ranker, np.random.default_rng(1), UNSEEN, 120, 3)).scores
         accuracy[name] = np.mean(scores[:, 0] > scores[:, 1])
     assert accuracy["sfi"] > 0.9
@@ -149,7 +149,7 @@ def test_in_two_stages_the_selector_learns_second_and_the_encoder_only_first():
         moved = [p for p in parts if learning & {*map(id, getattr(ranker, p).trainable_variables)}]
         stages.append((moved, "informativeness" in ranker(readers_for(ranker)).diagnostics))
 
-    ranker.learn(SimpleNamespace(descend=descend, sample=ShortCourse(ranker, steps=0).sample))
+    ranker.learn(SimpleNamespace(descend=descend, sample=ShortTraining(ranker, steps=0).sample))
     assert stages == [
         (["words", "encoder", "interactor", "predictor"], False),
         (["selector", "interactor", "predictor"], True),
@@ -178,7 +178,7 @@ def test_the_users_id_changes_the_scores(case):
 
 def test_popularity_ranks_by_clicks_with_no_training(vocabulary):
     ranker = ranker_of("popularity")
-    ranker.learn(course=None)
+    ranker.learn(context=None)
     clicks = [vocabulary.clicks[f"N{row - 1}"] for row in np.ravel(CANDIDATES)]
     scores = np.ravel(ranker(readers_for(ranker)).scores)
     assert np.argsort(scores).tolist() == np.argsort(clicks).tolist()

@@ -17,7 +17,7 @@ from models.settings import TITLE_LENGTH
 WORD_SIZE, SIZE, HEADS, HIDDEN = 64, 128, 4, (64, 32)
 
 
-class Refinement(Layer):
+class NeuralResidual(Layer):
     """A narrow SFI and a narrow CAUM over one title encoder. Its score starts as exactly zero.
 
     The selector starts as the cosine of the gists, so it picks well from the first step. SFI's
@@ -28,7 +28,7 @@ class Refinement(Layer):
     def __init__(
         self,
         word_size: int,
-        gist_size: int,
+        embedding_size: int,
         fields_size: int,
         selected: int,
         threshold: float,
@@ -37,7 +37,7 @@ class Refinement(Layer):
     ) -> None:
         super().__init__(**kwargs)
         self.encoder = DilatedEncoder(word_size, WORD_SIZE)
-        self.selector = Selector(gist_size, selected, threshold, dtype="float32")
+        self.selector = Selector(embedding_size, selected, threshold, dtype="float32")
         self.dropout = keras.layers.Dropout(dropout)
         # The fields come as a few unit vectors, whose numbers are far smaller than the encoder's.
         wide = keras.initializers.RandomNormal(stddev=0.25)
@@ -48,17 +48,20 @@ class Refinement(Layer):
         self.output_kernel = self.matrix("output_kernel", features, initializer="zeros")
 
     def encode(
-        self, vectors: Tensor, title: Text, gists: Tensor, fields: Tensor, training: bool
+        self, vectors: Tensor, title: Text, embeddings: Tensor, fields: Tensor, training: bool
     ) -> Encoded:
         """`vectors` are those of `title.words`."""
         encoded = self.encoder(vectors, title)
         vector = self.dropout(fields, training=training) @ self.fields_kernel
         vector += encoded.pop("coarse") @ self.title_kernel
-        return encoded | {"key": self.selector.keys(gists), "vector": ops.cast(vector, "float32")}
+        return encoded | {
+            "key": self.selector.keys(embeddings),
+            "vector": ops.cast(vector, "float32"),
+        }
 
-    def prepare(self, history: Encoded, real: Tensor) -> Encoded:
+    def prepare(self, history: Encoded, mask: Tensor) -> Encoded:
         kept = {name: history[name] for name in (WORDS, SLOTS, "key")}
-        return kept | self.user.prepare(history["vector"], real)
+        return kept | self.user.prepare(history["vector"], mask)
 
     def scores(self, reader: Encoded, candidates: Encoded) -> Tensor:
         """`[readers, candidates]`."""
@@ -70,7 +73,7 @@ class Refinement(Layer):
         return ops.cast(scores, "float32")
 
     def _word_matches(self, reader: Encoded, candidates: Encoded) -> Tensor:
-        clicks, gates, _ = self.selector(reader["key"], candidates["key"], reader["real"])
+        clicks, gates, _ = self.selector(reader["key"], candidates["key"], reader["mask"])
         readers, count, selected = ops.shape(clicks)
         # Each candidate word's best match in each click: [pairs, levels, selected, 1, words]
         best = ops.max(word_matches(pair_up(reader, candidates, clicks, gates)), axis=3)

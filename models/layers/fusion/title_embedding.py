@@ -8,12 +8,12 @@ from keras import ops
 
 from models.encoded import Tensor
 from models.layers.base import Layer
-from models.layers.linear import unit
+from models.layers.linear import l2_normalise
 from models.layers.tokens import sum_in_text
 from models.packing import PLACEHOLDER, Text
 
 
-class Gist(Layer):
+class TitleEmbedding(Layer):
     """Centred unit vectors `[articles, size]`, from embeddings of the titles.
 
     What all titles share would make every two of them look alike, hence the centring. The
@@ -25,25 +25,27 @@ class Gist(Layer):
         self.size = size
         fitted: dict[str, Any] = {"trainable": False, "autocast": False}
         # Each word's inverse document frequency.
-        self.rarity = self.add_weight((words,), keras.initializers.Constant(5), **fitted)
+        self.idf = self.add_weight((words,), keras.initializers.Constant(5), **fitted)
         self.centre = self.add_weight((size,), "zeros", **fitted)
-        self.typical = self.add_weight((size,), "random_normal", **fitted)
+        self.mean_click = self.add_weight((size,), "random_normal", **fitted)
 
-    def count_words(self, titles: np.ndarray) -> None:
+    def fit_idf(self, titles: np.ndarray) -> None:
         """Fit `rarity` to word ids `[articles, places]`. A word never seen is the rarest."""
         ordered = np.sort(titles, axis=1)
         once_a_title = ordered[np.diff(ordered, axis=1, prepend=0) > 0]
-        having = np.bincount(once_a_title, minlength=self.rarity.shape[0])
-        self.rarity.assign(np.log((len(titles) + 1) / (having + 1)))
+        having = np.bincount(once_a_title, minlength=self.idf.shape[0])
+        self.idf.assign(np.log((len(titles) + 1) / (having + 1)))
 
-    def bag(self, vectors: Tensor, text: Text) -> Tensor:
+    def bag_of_words(self, vectors: Tensor, text: Text) -> Tensor:
         """An embedding from the vectors of `text.words` alone: their sum, weighted by rarity."""
-        weighted = ops.cast(vectors, "float32") * ops.take(self.rarity, text.words)[:, None]
-        return unit(sum_in_text(ops.take(weighted, text.tokens, axis=0), text))
+        weighted = ops.cast(vectors, "float32") * ops.take(self.idf, text.words)[:, None]
+        return l2_normalise(sum_in_text(ops.take(weighted, text.tokens, axis=0), text))
 
     def call(self, embeddings: Tensor, title: Text) -> Tensor:
         is_placeholder = ops.equal(word_ids(title)[:, :1], PLACEHOLDER)
-        return unit(ops.where(is_placeholder, self.typical, unit(embeddings) - self.centre))
+        return l2_normalise(
+            ops.where(is_placeholder, self.mean_click, l2_normalise(embeddings) - self.centre)
+        )
 
 
 def word_ids(text: Text) -> Tensor:

@@ -10,7 +10,7 @@ from models.layers.tokens import neighbours
 from models.packing import Text
 
 
-class StrongestWindows(Layer):
+class MaxPooledConvolution(Layer):
     """Convolutions of width 1 and 2, ReLU, and each filter's maximum: `[articles, 2 * filters]`.
 
     `vectors` are the rows that `text.tokens` names. An empty text gives zeros.
