@@ -23,11 +23,11 @@ from benchmarks import workload
 from benchmarks.served import add_root_flags, readers, temporary_root
 from benchmarks.server_process import PROJECT, Server, memory_mb, running_server
 from components.data.mind.news import LAYOUT
-from components.pusher.release import changes
-from components.pusher.release.shelf import Shelf
 from pipeline.cli.command import run_command
 from serving.client import Client
 from serving.files import size_of
+from serving.registry import changes
+from serving.registry.model_registry import ModelRegistry
 
 SIGNATURES = ("serving_default", "rank_with_articles", "explain", "recommend")
 # Readers in a call, and candidates for each.
@@ -123,7 +123,9 @@ def signature_table(server: Server, model: str, ids: list[str], seconds: float) 
                 yield _row(f"`{signature}`", str(count), f"{candidates:,}" * listed, *cells)
 
 
-def added_by_grpc(shelf: Shelf, server: Server, model: str, ids: list[str], runs: int) -> str:
+def added_by_grpc(
+    registry: ModelRegistry, server: Server, model: str, ids: list[str], runs: int
+) -> str:
     """The same requests go to the export in this process, and through the client and the server.
 
     They take turns in runs of calls. Taking turns call by call would time two processes that
@@ -141,7 +143,7 @@ def added_by_grpc(shelf: Shelf, server: Server, model: str, ids: list[str], runs
         return 1000 * (time.perf_counter() - began)
 
     here, there, endless = [], [], readers(ids)
-    with Session(shelf.served()[model].folder) as session, Client(server.grpc, model) as client:
+    with Session(registry.served()[model].folder) as session, Client(server.grpc, model) as client:
         for _ in range(runs):
             run = list(islice(endless, RUN))
             here += [timed(in_process, request) for request in run]
@@ -153,12 +155,12 @@ def added_by_grpc(shelf: Shelf, server: Server, model: str, ids: list[str], runs
     )
 
 
-def refresh(shelf: Shelf, held: int) -> str:
+def refresh(registry: ModelRegistry, held: int) -> str:
     """The whole command, as it is typed."""
     news = workload.articles(NEW_ARTICLES, first=10**9).assign(url="")[list(LAYOUT)]
-    path = shelf.root / "today.tsv"
+    path = registry.root / "today.tsv"
     path.write_text("".join("\t".join(row) + "\n" for row in news.to_numpy()))
-    command = ["-m", "pipeline.release", "refresh", f"--root={shelf.root}", f"--news={path}"]
+    command = ["-m", "pipeline.release", "refresh", f"--root={registry.root}", f"--news={path}"]
     began, peak = time.perf_counter(), 0.0
     with subprocess.Popen([sys.executable, *command], cwd=PROJECT, stdout=sys.stderr) as process:
         while process.poll() is None:
@@ -172,24 +174,24 @@ def refresh(shelf: Shelf, held: int) -> str:
     )
 
 
-def measure(shelf: Shelf, flags: argparse.Namespace) -> Iterator[str]:
-    with changes.opened(shelf) as catalog:
-        ids, version = catalog.served["id"].tolist(), shelf.served()[flags.model].folder
+def measure(registry: ModelRegistry, flags: argparse.Namespace) -> Iterator[str]:
+    with changes.opened(registry) as catalog:
+        ids, version = catalog.served["id"].tolist(), registry.served()[flags.model].folder
     size = size_of(version) / 1e6
     yield f"{flags.model}, {len(ids):,} articles, {size:,.0f} MB on disk\n"
     began = time.perf_counter()
     names = f"--model_name={flags.model}", f"--model_base_path={version.parent}"
-    with running_server(shelf.root / "server.log", *names) as server:
+    with running_server(registry.root / "server.log", *names) as server:
         assert server.process
         started, at_start = time.perf_counter() - began, memory_mb(server.process.pid, "VmHWM")
-        added = added_by_grpc(shelf, server, flags.model, ids, runs=int(20 * flags.seconds) + 1)
+        added = added_by_grpc(registry, server, flags.model, ids, runs=int(20 * flags.seconds) + 1)
         yield from signature_table(server, flags.model, ids, flags.seconds)
         yield (
             f"\nThe server starts in {started:.1f} s and {at_start:,.0f} MB, and peaks at "
             f"{memory_mb(server.process.pid, 'VmHWM'):,.0f} MB."
         )
     yield added
-    yield refresh(shelf, len(ids))
+    yield refresh(registry, len(ids))
 
 
 def _row(*cells: str) -> str:
@@ -202,8 +204,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=1, help="for each figure (default: 1)")
     flags = parser.parse_args()
     output = sys.stdout
-    with temporary_root(flags) as shelf:
-        for line in measure(shelf, flags):
+    with temporary_root(flags) as registry:
+        for line in measure(registry, flags):
             print(line, file=output, flush=True)
 
 

@@ -13,12 +13,13 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import workload
-from components.pusher.release import changes
-from components.pusher.release.catalog_state import Catalog, digest_of
-from components.pusher.release.shelf import Shelf
-from components.pusher.release.versions import Release, Weights
 from models.runtime import start_tensorflow
 from models.settings import HISTORY_LENGTH
+from serving.registry import changes
+from serving.registry.catalog import digest_of
+from serving.registry.model_registry import ModelRegistry
+from serving.registry.training import Training, publish_training
+from serving.registry.versions import Weights
 from serving.settings import ServingSettings
 
 
@@ -36,29 +37,30 @@ def add_root_flags(parser: argparse.ArgumentParser, articles: int) -> None:
 
 
 @contextmanager
-def temporary_root(flags: argparse.Namespace, recommends: bool = True) -> Iterator[Shelf]:
+def temporary_root(flags: argparse.Namespace, recommends: bool = True) -> Iterator[ModelRegistry]:
     """While it is open, what the release commands print goes to standard error."""
     start_tensorflow()
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
-        shelf = Shelf(Path(folder))
+        registry = ModelRegistry(Path(folder))
         if flags.root:
-            _copy(Shelf(flags.root), shelf, flags.model)
+            _copy(ModelRegistry(flags.root), registry, flags.model)
         else:
-            publish_generated(shelf, flags.model, flags.articles, recommends)
-        yield shelf
+            publish_generated(registry, flags.model, flags.articles, recommends)
+        yield registry
 
 
-def publish_generated(shelf: Shelf, model: str, count: int, recommends: bool = True) -> None:
-    articles, now = workload.articles(count), int(time.time())
-    last_news = pd.Series(now, articles.index, "Int64").where(articles["current"])
-    logs = articles.assign(last_news=last_news, published=pd.Series(dtype="Int64"))
+def publish_generated(
+    registry: ModelRegistry, model: str, count: int, recommends: bool = True
+) -> None:
+    articles = workload.articles(count).sort_values("id")
+    seen = pd.Series(int(time.time()), articles.index, "Int64").where(articles["current"])
+    logs = articles.assign(last_seen=seen).set_index("id")
     weights = Weights(training="untrained", export="untrained", demo=True)
-    release = Release(weights=weights, catalog=digest_of(articles), reason="benchmark")
-    with shelf.locked():
-        shelf.set_catalog(Catalog.from_logs(logs, ServingSettings(), True, now))
-        shelf.versions(model).add(
-            release, lambda to: workload.export_model(to, model, articles, recommends)
-        )
+    with tempfile.TemporaryDirectory() as folder:
+        export = Path(folder) / "model"
+        workload.export_model(export, model, articles, recommends)
+        training = Training(model, export, weights, digest_of(articles), logs, ServingSettings())
+        publish_training(registry, training)
 
 
 def readers(
@@ -71,8 +73,8 @@ def readers(
         yield chance.choices(ids, k=clicks), chance.choices(ids, k=candidates)
 
 
-def _copy(original: Shelf, shelf: Shelf, model: str) -> None:
-    with changes.opened(original, model) as catalog, shelf.locked():
-        version = original.served()[model].folder
-        shutil.copytree(version, shelf.versions(model).folder / version.name)
-        shelf.set_catalog(catalog)
+def _copy(original: ModelRegistry, registry: ModelRegistry, model: str) -> None:
+    changes.check_served(original, model)
+    version = original.served()[model].folder
+    shutil.copytree(version, registry.versions(model).folder / version.name)
+    shutil.copytree(original.root / "release", registry.root / "release")

@@ -23,12 +23,12 @@ import numpy as np
 
 from benchmarks.served import add_root_flags, readers, temporary_root
 from benchmarks.server_process import Server, memory_mb, running_server
-from components.pusher.release import changes
-from components.pusher.release.shelf import Shelf
 from models.runtime import start_tensorflow
 from pipeline.cli.command import run_command
 from serving.client import Client, ServingError
 from serving.files import size_of
+from serving.registry import changes
+from serving.registry.model_registry import ModelRegistry
 
 CLIENTS = 8
 ALLOWED_GROWTH = 0.05
@@ -69,11 +69,11 @@ def call_until(stop: Path, address: str, model: str, ids: list[str], rate: float
 
 
 class Soak:
-    def __init__(self, shelf: Shelf, model: str, server: Server, log: Path) -> None:
-        self.shelf, self.model, self.server, self.log = shelf, model, server, log
+    def __init__(self, registry: ModelRegistry, model: str, server: Server, log: Path) -> None:
+        self.registry, self.model, self.server, self.log = registry, model, server, log
         assert server.process
         self.pid = server.process.pid
-        with changes.opened(shelf) as catalog:
+        with changes.opened(registry) as catalog:
             self.articles = catalog.served
         self.ids = self.articles["id"].tolist()
         self.megabytes: dict[str, list[float]] = {"memory": [], "disk": []}
@@ -81,7 +81,7 @@ class Soak:
     def under_load(
         self, clients: ProcessPoolExecutor, rate: float, work: Callable[[], None]
     ) -> dict[str, Any]:
-        stop = self.shelf.root / "stop"
+        stop = self.registry.root / "stop"
         stop.unlink(missing_ok=True)
         cpu_before = self._cpu_seconds()
         calling = clients.submit(call_until, stop, self.server.grpc, self.model, self.ids, rate)
@@ -100,19 +100,19 @@ class Soak:
                 self._break_a_version()
             if count % refresh_every == 0:
                 edited = self.articles.head(10).assign(title=f"Story in edition {count}")
-                changes.refresh(self.shelf, edited)
+                changes.refresh(self.registry, edited)
             else:
-                with changes.opened(self.shelf) as catalog:
-                    _, folder, release = self.shelf.served()[self.model]
-                    self.shelf.publish(self.model, folder, release, catalog, "copy")
-            number = self.shelf.served()[self.model].number
+                with changes.opened(self.registry) as catalog:
+                    _, folder, release = self.registry.served()[self.model]
+                    self.registry.publish(self.model, folder, release, catalog, "copy")
+            number = self.registry.served()[self.model].number
             self._wait_for(f"Serving {self.model} version {number}\n")
             self.megabytes["memory"].append(memory_mb(self.pid, "VmRSS"))
-            self.megabytes["disk"].append(size_of(self.shelf.root) / 1e6)
+            self.megabytes["disk"].append(size_of(self.registry.root) / 1e6)
             print(", ".join(f"{name} {mb[-1]:,.0f} MB" for name, mb in self.megabytes.items()))
 
     def _break_a_version(self) -> None:
-        number, folder, _ = self.shelf.served()[self.model]
+        number, folder, _ = self.registry.served()[self.model]
         broken = folder.with_name(str(number + 1))
         broken.mkdir()
         (broken / "saved_model.pb").write_bytes((folder / "saved_model.pb").read_bytes()[:1000])
@@ -130,14 +130,14 @@ class Soak:
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
-def soak(shelf: Shelf, flags: argparse.Namespace) -> dict[str, Any]:
-    log, base = shelf.root / "server.log", shelf.versions(flags.model).folder
+def soak(registry: ModelRegistry, flags: argparse.Namespace) -> dict[str, Any]:
+    log, base = registry.root / "server.log", registry.versions(flags.model).folder
     server_flags = [f"--model_name={flags.model}", f"--model_base_path={base}"]
     with (
         running_server(log, *server_flags, "--file_system_poll_wait_seconds=0.2") as server,
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as clients,
     ):
-        run = Soak(shelf, flags.model, server, log)
+        run = Soak(registry, flags.model, server, log)
         clients.submit(start_tensorflow).result()
         publish = partial(run.publish, flags.versions, flags.refresh_every)
         figures: dict[str, Any] = {
@@ -170,8 +170,8 @@ def main() -> int:
     flags = parser.parse_args()
     if flags.versions < 8 or min(flags.refresh_every, flags.seconds, flags.rate) < 1:
         parser.error("give at least 8 versions, and at least 1 for the other numbers")
-    with temporary_root(flags, recommends=not flags.rank_only) as shelf:
-        figures = soak(shelf, flags)
+    with temporary_root(flags, recommends=not flags.rank_only) as registry:
+        figures = soak(registry, flags)
     print(json.dumps(figures, indent=2))
     sizes = figures["memory_mb"], figures["disk_mb"]
     grew = any(size["late"] > size["early"] * (1 + ALLOWED_GROWTH) for size in sizes)

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from components.data.catalog import is_current
 from components.data.evaluation.files import RECALL_FILE, write_figures
 from components.data.impressions import listed_ids
 from components.data.splits import Split, merge_articles
 from models.settings import ARTICLE_COLUMNS
 from serving.export.saved_model import Export
+from serving.registry.articles import is_recent
 from serving.settings import MAX_HISTORY, ServingSettings
 
 MOMENTS = 8
@@ -65,7 +65,7 @@ def pools_before(moments: list[int], logs: list[Split], current_hours: float) ->
     for moment in moments:
         last_shown = shown[shown["time_max"] < moment].groupby("id")["time_max"].max()
         last_news = published[published < moment].combine_first(last_shown)
-        pools.append(set(last_news.index[is_current(last_news, current_hours)]))
+        pools.append(set(last_news.index[is_recent(last_news, current_hours)]))
     return pools
 
 

@@ -1,4 +1,4 @@
-"""Transform: cuts validation from the end of train, mixes the rest, and counts what is in it."""
+"""Transform: holds out the end of train, shuffles the rest, and counts words and clicks."""
 
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,7 @@ MAX_VALIDATION = 20_000
 _MIXED_SHARDS = 16
 # Where an impression stands in time. Its place in the file settles ties.
 _ORDER = ["time", "shard", "row"]
+_Place = tuple[float, ...]
 
 
 def transform(*, train: Path, validation_share: float, beam: BeamOptions, out: Path) -> None:
@@ -27,15 +28,16 @@ def transform(*, train: Path, validation_share: float, beam: BeamOptions, out: P
     run = partial(combine_shards, beam=beam, out=out)
     shards = list(enumerate(split.shards))
     latest = run(_usable, _latest, shards, description="Finding the end of train")
-    start = _validation_start(latest, validation_share)
+    starts = _held_out_starts(latest, validation_share)
 
-    fitted.fit.folder.mkdir()
-    fitted.validation.folder.mkdir()
+    parts = (fitted.fit, fitted.validation, fitted.gate)
+    for part in parts:
+        part.folder.mkdir()
     group_count = -(-len(shards) // _MIXED_SHARDS)
     groups = [shards[first::group_count] for first in range(group_count)]
-    divide = partial(_divide, validation_start=start, fitted=fitted)
+    divide = partial(_divide, starts=starts, fitted=fitted)
     in_logs = run(divide, total_counts, groups, description="Mixing impressions")
-    for part in (fitted.fit, fitted.validation):
+    for part in parts:
         part.write_summary(_summary(part.folder.name, in_logs))
 
     batches = article_batches(len(split.article_ids()))
@@ -52,45 +54,50 @@ def _read(numbered: tuple[int, Path]) -> pd.DataFrame:
 
 
 def _usable(numbered: tuple[int, Path]) -> pd.DataFrame:
+    """The place in time of each impression that has both a click and a non-click."""
     impressions = _read(numbered)
-    return impressions.loc[has_both_labels(impressions), _ORDER].assign(stands_for=1)
+    return impressions.loc[has_both_labels(impressions), _ORDER].assign(count=1)
 
 
 def _latest(usable: pd.DataFrame) -> pd.DataFrame:
-    """The newest rows, and one before them that stands for all the older ones."""
+    """The newest rows, and one before them whose `count` includes all the older ones."""
     kept = usable.sort_values(_ORDER).tail(MAX_VALIDATION + 1).reset_index(drop=True)
     if len(kept):
-        kept.loc[0, "stands_for"] = usable["stands_for"].sum() - kept["stands_for"][1:].sum()
+        kept.loc[0, "count"] = usable["count"].sum() - kept["count"][1:].sum()
     return kept
 
 
-def _validation_start(latest: pd.DataFrame, share: float) -> tuple[int, ...]:
-    usable = int(latest["stands_for"].sum())
+def _held_out_starts(latest: pd.DataFrame, share: float) -> tuple[_Place, _Place]:
+    """Where validation and the gate start. They halve the last `share` of usable impressions."""
+    usable = int(latest["count"].sum())
     if usable < 2:
         raise InputError(
-            "Training needs at least 2 impressions with both a click (-1) and a candidate that was "
-            f"passed over (-0), and the behaviors.tsv of data.train has {usable}. Use a larger, "
+            "Training needs at least 2 impressions with both a click (-1) and a non-click "
+            f"(-0), and the behaviors.tsv of data.train has {usable}. Use a larger, "
             "labelled split."
         )
     size = min(max(round(share * usable), 1), usable - 1, MAX_VALIDATION)
-    return tuple(latest[_ORDER].iloc[-size].tolist())
+    places = [*latest[_ORDER].itertuples(index=False, name=None), (np.inf,)]
+    return places[-1 - size], places[-1 - size // 2]
 
 
 def _divide(
-    group: list[tuple[int, Path]], validation_start: tuple[int, ...], fitted: Fitted
+    group: list[tuple[int, Path]], starts: tuple[_Place, _Place], fitted: Fitted
 ) -> pd.DataFrame:
-    """Write a group's share of `fit` and `validation`, and count its users, clicks and times."""
+    """Write a group's share of each part, and count its users, clicks and times."""
     impressions = pd.concat(map(_read, group), ignore_index=True)
     impressions = impressions.sample(frac=1, random_state=group[0][0])
-    places = impressions[_ORDER].itertuples(index=False)
-    late = np.array([place >= validation_start for place in places])
+    places = list(impressions[_ORDER].itertuples(index=False))
+    late, last = (np.array([place >= start for place in places]) for start in starts)
+    usable = has_both_labels(impressions)
     counts = [
         count_values("user", impressions["user"][~late]),
         count_values("train click", clicked_ids(impressions)),
     ]
     for part, rows in (
         (fitted.fit, impressions[~late]),
-        (fitted.validation, impressions[late & has_both_labels(impressions)]),
+        (fitted.validation, impressions[late & ~last & usable]),
+        (fitted.gate, impressions[last & usable]),
     ):
         # No part has more shards than the group, so the group's numbers are free for it to use.
         for (number, _), first in zip(group, range(0, len(rows), SHARD_SIZE), strict=False):
@@ -107,8 +114,8 @@ def _summary(part: str, counts: pd.DataFrame) -> Summary:
         impressions=int(times["count"].sum()),
         clicks=int(clicks["count"].sum()),
         labelled=True,
-        first_time=int(seconds.min()),
-        last_time=int(seconds.max()),
+        first_time=int(min(seconds, default=0)),
+        last_time=int(max(seconds, default=0)),
     )
 
 

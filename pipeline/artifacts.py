@@ -13,7 +13,7 @@ from rich.table import Table
 
 from models.errors import InputError
 from pipeline.cli.command import run_command
-from pipeline.config.settings import load_settings
+from pipeline.config.settings import local_root
 from pipeline.graph.steps import FINGERPRINT_LENGTH
 from pipeline.graph.store import MANIFEST, UNFINISHED, Store
 from serving.files import size_of
@@ -89,7 +89,7 @@ def main() -> None:
         choices=["list", "prune"],
         help="prune spares what the last successful run, or any later run, used",
     )
-    parser.add_argument("--root", type=Path, help="default: the configuration's root")
+    parser.add_argument("--root", help="default: the configuration's root")
     parser.add_argument(
         "--older-than",
         type=float,
@@ -98,7 +98,7 @@ def main() -> None:
         help="also spare what was used in the last DAYS days (default: %(default)s)",
     )
     arguments = parser.parse_args()
-    store = Store(arguments.root or load_settings().root)
+    store = Store(local_root(arguments.root))
     if not store.folder.is_dir():
         raise InputError(f"There are no artifacts under {store.root}. Name a run's --root.")
     if arguments.action == "list":

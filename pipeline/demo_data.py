@@ -7,6 +7,7 @@ from components.data.settings import DemoSettings
 from models.errors import InputError
 from pipeline.cli.command import run_command
 from pipeline.cli.flags import add_setting_flags, settings_from
+from pipeline.config.file import check_local
 from serving.terminal import console
 
 
@@ -16,6 +17,7 @@ def main() -> None:
     add_setting_flags(parser, "the logs", DemoSettings)
     arguments = parser.parse_args()
     out, settings = arguments.out, settings_from(DemoSettings, arguments)
+    check_local("--out", str(out))
     _check_free(out)
 
     from components.data.demo import generate

@@ -1,18 +1,22 @@
 """Look after served models between trainings. Needs neither the logs nor the models' code."""
 
 import argparse
+import json
 from pathlib import Path
+from typing import Any
 
 from pipeline.cli.command import run_command
 from pipeline.cli.table_flags import add_article_flags, table_format
-from pipeline.config.settings import load_settings
+from pipeline.config.settings import local_root
 from serving.ids import pack_id
+from serving.terminal import console, printable
 
 ACTIONS = {
     "status": "show what is served, its age, and why a newer model was held back",
-    "refresh": "add or update articles",
+    "refresh": "add, correct or delete articles",
+    "undo": "revert the last refresh",
     "withdraw": "retract articles from every served model",
-    "restore": "undo a withdrawal",
+    "restore": "bring back withdrawn or deleted articles",
     "rollback": "return to the previous weights, with today's catalog",
 }
 
@@ -22,16 +26,21 @@ def parse_arguments() -> argparse.Namespace:
     choices = parser.add_subparsers(dest="action", required=True)
     actions = {name: choices.add_parser(name, help=text) for name, text in ACTIONS.items()}
     for name, action in actions.items():
-        action.add_argument("--root", type=Path, help="default: the configuration's root")
-        everywhere = name in ("withdraw", "restore")
-        text = "only checked: every model changes" if everywhere else "default: every served model"
+        action.add_argument("--root", help="default: the configuration's root")
+        by_model = name in ("status", "rollback")
+        text = "default: every served model" if by_model else "only checked: every model changes"
         action.add_argument("--model", metavar="NAME", help=text)
+    actions["status"].add_argument("--json", action="store_true", help="print JSON")
     actions["refresh"].add_argument(
         "--news",
         type=Path,
-        required=True,
+        action="extend",
+        nargs="+",
         metavar="FILE",
-        help="a news.tsv, or a CSV or Parquet table",
+        help="a news.tsv, or your table of articles; without it, only ends embargoes that are over",
+    )
+    actions["refresh"].add_argument(
+        "--force", action="store_true", help="even if it withdraws or adds much of the catalog"
     )
     add_article_flags(actions["refresh"])
     for name in ("withdraw", "restore"):
@@ -44,26 +53,35 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    root = arguments.root or load_settings().root
+    root = local_root(arguments.root)
     # Too slow to import for `--help`.
-    from components.data.own_logs.fresh_articles import read_any_articles
-    from components.pusher.release import changes
-    from components.pusher.release.shelf import Shelf
-    from components.pusher.release.status import show_status
+    from serving.registry import changes
+    from serving.registry.model_registry import ModelRegistry
+    from serving.registry.status import format_status, read_status
 
-    shelf, model = Shelf(root), arguments.model
+    registry = ModelRegistry(root)
+    changes.check_served(registry, arguments.model)
     match arguments.action:
+        case "status" if arguments.json:
+            print(json.dumps(read_status(registry, arguments.model), indent=2))
         case "status":
-            show_status(shelf, model)
+            console.print(printable(format_status(read_status(registry, arguments.model))))
         case "refresh":
-            news = read_any_articles(arguments.news, table_format(arguments))
-            changes.refresh(shelf, news, model)
+            changes.refresh(registry, _read_news(arguments), arguments.force)
+        case "undo":
+            changes.undo(registry)
         case "withdraw":
-            changes.withdraw(shelf, arguments.ids, model, arguments.force)
+            changes.withdraw(registry, arguments.ids, arguments.force)
         case "restore":
-            changes.restore(shelf, arguments.ids, model)
+            changes.restore(registry, arguments.ids)
         case "rollback":
-            changes.rollback(shelf, model)
+            changes.rollback(registry, arguments.model)
+
+
+def _read_news(arguments: argparse.Namespace) -> Any:
+    from components.data.own_logs.fresh_articles import read_any_articles
+
+    return read_any_articles(arguments.news, table_format(arguments)) if arguments.news else None
 
 
 if __name__ == "__main__":

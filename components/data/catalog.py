@@ -1,26 +1,33 @@
-"""The articles that logs contribute to a served model, and which of them are current."""
+"""The articles of the logs, as the Exporter and the registry take them."""
 
 import pandas as pd
 
 from components.data.splits import Split, merge_articles
 from models.settings import ARTICLE_COLUMNS
+from serving.registry.articles import is_recent, news_time
+
+
+def logged_articles(splits: list[Split]) -> pd.DataFrame:
+    """All that `splits` say about each article, indexed by id, for `Catalog.with_logs`.
+
+    An article of the publisher's table that the splits do not list has no text.
+    """
+    listed = merge_articles(splits).set_index("id")
+    oldest_first = sorted(splits, key=lambda split: split.summary.last_time)
+    metadata = pd.concat(split.article_metadata() for split in oldest_first)
+    metadata = metadata.drop_duplicates("id", keep="last").set_index("id")
+    text = listed[list(ARTICLE_COLUMNS[1:])]
+    return metadata.join(text.assign(last_seen=listed["last_shown"].astype("Int64")))
 
 
 def catalog_of(splits: list[Split], current_hours: float) -> pd.DataFrame:
-    """Every article of `splits`, by id, with three more columns. Times are epoch seconds.
+    """Every article of `splits`, for scoring them: `Catalog.served`'s columns, sorted by id.
 
-    `published` is missing unless the logs give it. `last_news` is that, or else the article's last
-    showing, and is missing for an undated article that occurs only in histories. `current` says
-    whether `recommend` may return it.
+    It includes drafts, so the Pusher replaces it with the root's catalog wherever the two differ.
     """
     articles = merge_articles(splits).sort_values("id", ignore_index=True)
     published, shown = (articles[name].astype("Int64") for name in ("published", "last_shown"))
-    last_news = published.clip(upper=shown.max()).fillna(shown)
+    times = news_time(articles.assign(published=published, last_seen=shown)).clip(upper=shown.max())
     return articles[list(ARTICLE_COLUMNS)].assign(
-        published=published, last_news=last_news, current=is_current(last_news, current_hours)
+        published=published, news_time=times, current=is_recent(times, current_hours)
     )
-
-
-def is_current(last_news: pd.Series, current_hours: float) -> pd.Series:
-    """The window ends at the newest article, not at the wall clock, so it never runs empty."""
-    return (last_news.max() - last_news <= current_hours * 3600).fillna(False).astype(bool)

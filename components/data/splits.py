@@ -108,11 +108,12 @@ class Split:
 
 
 class Fitted:
-    """Transform's folder: train cut in two by time, and what was counted in it."""
+    """Transform's folder: train cut in three by time, and what was counted in it."""
 
     def __init__(self, folder: Path) -> None:
         self.fit = Split(folder / "fit")
-        self.validation = Split(folder / "validation")
+        self.validation = Split(folder / "validation")  # chooses epochs and other fitted values
+        self.gate = Split(folder / "gate")  # the newest part, only for the decision to publish
         self.counts_file = folder.absolute() / "counts.parquet"
 
     def counts(self, kind: str) -> dict[str, int]:

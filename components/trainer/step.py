@@ -38,7 +38,7 @@ def trainer(
     if not summary.exists():
         fitted, refit = Fitted(transformed), model.train.refit
         logs = [Split(folder) for folder in (train, *extra)]
-        splits = [fitted.fit, *([fitted.validation] if refit else []), *logs[1:]]
+        splits = [fitted.fit, *([fitted.validation, fitted.gate] if refit else []), *logs[1:]]
         vocabulary = load_vocabulary(train, transformed, text, logs[1:], refit)
 
         keras.utils.set_random_seed(seed)

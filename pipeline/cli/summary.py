@@ -11,8 +11,8 @@ from rich.table import Column, Table
 
 from components.data.evaluation.files import PREDICTION_FILE, read_json, split_label
 from components.data.metrics import METRICS
-from components.pusher.release.shelf import Shelf
 from pipeline.config.settings import Config
+from serving.registry.model_registry import ModelRegistry
 from serving.terminal import console
 
 HEADINGS = ("AUC", "95% interval", "MRR", "nDCG@5", "nDCG@10", "Impr./s")
@@ -71,7 +71,7 @@ def _next_steps(config: Config, root: Path) -> list[tuple[str, str]]:
     ]
     if config.settings.data.test:
         steps.append(("Submit", str(root / "results" / "MODEL" / "test" / PREDICTION_FILE)))
-    served = Shelf(root).served() if config.settings.publish else {}
+    served = ModelRegistry(root).served() if config.settings.publish else {}
     if name := next((name for name in config.models if name in served), None):
         folder = shlex.quote(str(root / "serving" / name))
         steps += [

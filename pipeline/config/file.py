@@ -1,6 +1,7 @@
 """The configuration as plain values: a YAML file, then each `--set` on top of it."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +74,18 @@ def _with(values: Any, path: list[str], value: Any) -> dict[str, Any]:
     return section | {name: _with(section.get(name), rest, value) if rest else value}
 
 
+def check_local(name: str, text: str) -> None:
+    """Refuse an address such as gs://bucket, which as a path would mean a folder named `gs:`."""
+    if re.match(r"[A-Za-z][A-Za-z0-9+.-]+:/", text):
+        raise InputError(
+            f"{name}: {text} is a URL, and only local paths work. Mount the bucket as a folder, "
+            "or use a local one and copy it."
+        )
+
+
 def _located(key: str, text: str, base: Path) -> str:
+    """A setting's path, taken from the folder `base` if it is relative."""
+    check_local(key, text)
     if not text:
         raise InputError(f"{key} is empty. Give a path, or leave the setting out.")
     path = base / os.path.expanduser(text)  # noqa: PTH111  (Path's own raises for an unknown ~name)

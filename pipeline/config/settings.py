@@ -13,7 +13,7 @@ from components.pusher.settings import PushSettings
 from models.errors import InputError
 from models.fitting.settings import TrainSettings
 from models.settings import Settings
-from pipeline.config.file import override, read_file
+from pipeline.config.file import check_local, override, read_file
 from pipeline.config.model_entries import ModelEntry, choose_models
 from pipeline.config.validation import validate
 from serving.settings import ServingSettings
@@ -111,3 +111,11 @@ def load_settings(path: Path | None = None, overrides: Sequence[str] = ()) -> Ru
     except InputError as error:
         sources = [str(path)] * bool(path) + ["--set"] * bool(overrides)
         raise InputError(f"in {' or '.join(sources)}: {error}") from None
+
+
+def local_root(flag: str | None) -> Path:
+    """The folder that `--root` names, or else the configuration's root."""
+    if flag is None:
+        return load_settings().root
+    check_local("--root", flag)
+    return Path(flag)

@@ -5,18 +5,19 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from components.pusher.release.shelf import Shelf
 from components.pusher.step import pusher
 from components.reporter.runs import Run
 from components.support.progress import running
 from components.support.settings import BeamOptions
 from pipeline.cli.failures import Failures
 from pipeline.config.settings import Config
+from pipeline.graph.lineage import training_inputs, trainings_like
 from pipeline.graph.results import check_results, swap_results
 from pipeline.graph.steps import Step
 from pipeline.graph.store import Store
 from pipeline.graph.wiring import Graph, Prepared
 from pipeline.graph.worker import barrier
+from serving.registry.versions import Weights
 from serving.terminal import console, printable
 
 
@@ -32,8 +33,6 @@ def run_job(config: Config, beam: BeamOptions) -> Failures:
             console.print(f"Warning: {printable(warning)}", style="yellow")
         retriever = graph.retriever(data) if config.settings.publish else None
         runs, recall = _run_models(graph, data, retriever, failures)
-        if config.settings.publish:
-            _catch_up(Shelf(store.root), failures)
         swap_results(graph.report(data, runs, recall), store.root, config.describe())
         if not failures.messages:
             store.note_complete_run(started)
@@ -72,21 +71,22 @@ def _run_models(
 
 
 def _push(graph: Graph, data: Prepared, name: str, seed: int, export: Step) -> None:
-    pusher(
-        name=name,
-        export=graph.store.place(export),
-        trained=graph.store.place(graph.trainer(data, name, seed)),
-        transformed=data.transformed,
-        splits=list(data.splits.values()),
+    trained, exported = map(graph.store.place, (graph.trainer(data, name, seed), export))
+    weights = Weights(
+        training=trained.name,
+        export=exported.name,
+        inputs=training_inputs(trained),
         demo=graph.config.is_demo,
         refit=graph.config.models[name].spec.train.refit,
+    )
+    pusher(
+        name=name,
+        export=exported,
+        weights=weights,
+        aliases=trainings_like(trained),
+        transformed=data.transformed,
+        splits=list(data.splits.values()),
         serving=graph.settings.serving,
         settings=graph.settings.push,
         root=graph.store.root,
     )
-
-
-def _catch_up(shelf: Shelf, failures: Failures) -> None:
-    with failures.noted("Updating the served catalog"), shelf.locked():
-        if catalog := shelf.catalog():
-            shelf.catch_up(catalog)

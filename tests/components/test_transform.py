@@ -64,7 +64,10 @@ def test_every_impression_is_on_one_side_of_the_cut(
     monkeypatch.setattr("components.support.beam._ROWS_WORTH_COMBINING", 0)
     fitted = fit(tmp_path, long_log, share)
     assert ids_of(fitted.fit) == list(range(40 - size))
-    assert ids_of(fitted.validation) == list(range(40 - size, 40))
+    assert ids_of(fitted.validation) == list(range(40 - size, 40 - size // 2))
+    assert fitted.gate.summary.impressions == size // 2
+    if size > 1:
+        assert ids_of(fitted.gate) == list(range(40 - size // 2, 40))
 
 
 def test_a_log_in_time_order_is_mixed(tmp_path):
@@ -73,4 +76,4 @@ def test_a_log_in_time_order_is_mixed(tmp_path):
     # With all times equal the file's order decides, and something is always left to learn from.
     assert ids_of(fitted.fit) == [0]
     order = impressions_of(fitted.validation)["id"].astype(int).tolist()
-    assert order != sorted(order) == list(range(1, 20))
+    assert order != sorted(order) == list(range(1, 11))

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import sys
+import time
 import zipfile
 from pathlib import Path
 
@@ -16,15 +17,16 @@ from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin
 
 from components.data.mind import read_behaviors
 from components.data.splits import Fitted
-from components.pusher.comparison import validation_auc
-from components.pusher.release.shelf import Shelf
+from components.pusher.gate import auc_of
 from components.support.settings import BeamOptions
 from models.errors import InputError
 from pipeline.config.settings import load_config
 from pipeline.graph.job import run_job
+from pipeline.graph.lineage import training_inputs, trainings_like
 from pipeline.graph.store import Store
 from pipeline.graph.wiring import Graph
 from serving.export.session import Session
+from serving.registry.model_registry import ModelRegistry
 from tests.commands import run
 
 
@@ -212,12 +214,31 @@ def test_a_folder_of_results_that_no_run_wrote_is_left_alone(tmp_path):
 
 def test_the_pushers_auc_is_the_trainers_validation_auc(finished_run):
     root = finished_run.root
-    version = Shelf(root).served()["sfi"]
+    version = ModelRegistry(root).served()["sfi"]
     trained = root / "artifacts/trainer" / version.release.weights.training
     [epoch] = json.loads((trained / "training.json").read_text())["epochs"]
     validation = Fitted(only(root.glob("artifacts/transform/*"))).validation
-    auc = validation_auc(version.folder, Shelf(root).catalog().served, validation)
+    auc = auc_of(
+        version.folder, ModelRegistry(root).read().catalog.served(int(time.time())), validation
+    )
     assert auc == pytest.approx(epoch["auc"], abs=1e-6)
+
+
+def test_a_trainings_inputs_leave_out_the_code_and_nothing_else(finished_run, tmp_path):
+    store = finished_run.root / "artifacts"
+    release = ModelRegistry(finished_run.root).served()["sfi"].release
+    for manifest in store.glob("*/*/manifest.json"):
+        # Other code gives every artifact another fingerprint.
+        moved = tmp_path / manifest.parent.parent.name / manifest.parent.name[::-1]
+        moved.mkdir(parents=True)
+        text = re.sub("(?<=/)[0-9a-f]{20}", lambda name: name[0][::-1], manifest.read_text())
+        (moved / "manifest.json").write_text(text)
+    trained = tmp_path / "trainer" / release.weights.training[::-1]
+    assert training_inputs(trained) == release.weights.inputs
+    assert trainings_like(trained) == {trained.name}
+    demo = only(tmp_path.glob("generate/*/manifest.json"))
+    demo.write_text(demo.read_text().replace('"impressions": 200', '"impressions": 201'))
+    assert training_inputs(trained) != release.weights.inputs
 
 
 def test_a_refresh_changes_what_is_served_without_any_artifact(copy):

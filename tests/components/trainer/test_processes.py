@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 import yaml
 
-from components.pusher.release.shelf import Shelf
 from components.trainer.checkpoint import Checkpoint
 from serving.export.session import Session, warmup_requests
+from serving.registry.model_registry import ModelRegistry
 from tests import commands
 from tests.components.trainer.conftest import DEMO, Training
 from tests.components.trainer.toy import toy
@@ -86,7 +86,7 @@ def test_two_workers_run_the_pipeline(inputs, on_one_device, tmp_path):
             assert "done  Trainer toy" in output
 
     root = tmp_path / "runs"
-    training = Shelf(root).served()["toy"].release.weights.training
+    training = ModelRegistry(root).served()["toy"].release.weights.training
     run = Training(inputs, root / "artifacts/trainer" / training, root / "tensorboard/toy/seed-0")
     assert_trained_alike(run, on_one_device)
     assert len(run.curve("validation/auc")) == 2

@@ -8,14 +8,13 @@ import json
 import re
 import shutil
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
 from models.errors import InputError
-from serving.files import check_format, flush, write_json
+from serving.files import check_format
 
 FORMAT = 1
 RECORD = Path("assets.extra/release.json")
@@ -24,18 +23,23 @@ ROLLBACKS = 3
 
 
 class Weights(BaseModel, frozen=True):
+    """Which training a version's weights come from."""
+
     training: str  # the Trainer's fingerprint
     export: str  # the Exporter's
     demo: bool
     refit: bool = False  # learned from its validation impressions too
+    inputs: str = ""  # a hash of the training's data and settings, but not of the code
     since: float = Field(default_factory=time.time)
 
 
 class Release(BaseModel, frozen=True):
+    """The record inside a published version."""
+
     format: int = FORMAT
     weights: Weights
     earlier: tuple[Weights, ...] = ()  # what rollbacks return to, the next one first
-    rolled_back: tuple[str, ...] = ()  # trainings that only force publishes again
+    rolled_back: tuple[str, ...] = ()  # the `inputs`, or else `training`, of rolled-back weights
     catalog: str = ""  # the digest of the catalog inside
     reason: str = ""
     published: float = 0.0
@@ -48,13 +52,13 @@ class Version(NamedTuple):
 
 
 class Versions:
-    """Change it only under the root's release lock."""
+    """A model's base path. Change it only inside a transaction of the registry."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def all(self) -> list[Version]:
-        """Newest first. A folder that somebody else put here is left alone."""
+        """The published versions, newest first. A folder without a record is not one of them."""
         folders = self._numbered()
         return [
             Version(number, folders[number], _read(folders[number] / RECORD))
@@ -72,36 +76,23 @@ class Versions:
         return [folder for number, folder in sorted(self._numbered().items()) if number > above]
 
     def holding(self, weights: Weights) -> Version | None:
+        """The newest version that has these weights."""
         return next((v for v in self.all() if v.release.weights.export == weights.export), None)
 
-    def add(self, release: Release, write: Callable[[Path], object]) -> Version:
-        """`write` creates a SavedModel in the folder that it is given."""
-        # TF Serving loads any folder whose name is an integer, finished or not.
-        staging = self._scratch("publishing")
-        release = release.model_copy(update={"published": time.time()})
-        try:
-            write(staging)
-            write_json(staging / RECORD, release.model_dump())
-            flush(staging)
-        except BaseException:
-            shutil.rmtree(staging, ignore_errors=True)
-            raise
+    def add(self, staged: Path) -> Version:
+        """Rename a finished SavedModel to the next number, which makes a server load it."""
         number = max(self._numbered(), default=0) + 1
-        version = Version(number, staging.rename(self.folder / str(number)), release)
-        self._prune(release)
-        return version
+        folder = staged.rename(self.folder / str(number))
+        return Version(number, folder, _read(folder / RECORD))
 
-    def _prune(self, release: Release) -> None:
-        needed = [self.holding(weights) for weights in release.earlier]
-        for version in self.all()[KEPT_VERSIONS:]:
+    def prune(self) -> None:
+        """Remove the old versions that no rollback needs."""
+        versions, removing = self.all(), self.folder / ".removing"
+        needed = [self.holding(weights) for weights in versions[0].release.earlier]
+        shutil.rmtree(removing, ignore_errors=True)
+        for version in versions[KEPT_VERSIONS:]:
             if version not in needed:
-                shutil.rmtree(version.folder.rename(self._scratch("removing")))
-
-    def _scratch(self, purpose: str) -> Path:
-        """A free name, cleared of what a crash left there."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        shutil.rmtree(self.folder / f".{purpose}", ignore_errors=True)
-        return self.folder / f".{purpose}"
+                shutil.rmtree(version.folder.rename(removing))
 
     def _numbered(self) -> dict[int, Path]:
         folders = self.folder.glob("*")

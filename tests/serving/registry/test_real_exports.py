@@ -1,17 +1,20 @@
 """Releases of a real export, each loaded as a server would load it."""
 
 import shutil
+import time
 
 import pandas as pd
 import pytest
 
-from components.pusher.release import changes
-from components.pusher.release.catalog_state import COLUMNS, Catalog, digest_of
-from components.pusher.release.shelf import Shelf
-from components.pusher.release.versions import Release, Weights
+from models.settings import ARTICLE_COLUMNS
 from serving.export.layout import WARMUP_FILE, warmup_requests
 from serving.export.session import Session
 from serving.export.validation import UnservableError, check_answers
+from serving.registry import changes
+from serving.registry.catalog import digest_of
+from serving.registry.model_registry import ModelRegistry
+from serving.registry.training import Training, publish_training
+from serving.registry.versions import Weights
 from tests.fixtures import SERVING
 from tests.serving.contract.asking import LOWEST, assert_close, merged, reader, trimmed
 from tests.serving.toy import save_toy
@@ -27,27 +30,25 @@ def ask(session, signature, *lists, **others):
 @pytest.fixture(scope="module")
 def news(articles):
     changed = articles.iloc[[7, 8]].assign(id=["today", EDITED], category="breaking")
-    return pd.concat([changed, articles.iloc[[50]]], ignore_index=True)[COLUMNS]
+    return pd.concat([changed, articles.iloc[[50]]], ignore_index=True)[list(ARTICLE_COLUMNS)]
 
 
 @pytest.fixture(scope="module")
 def released(export_of, articles, news, tmp_path_factory):
     """Version 1 is the export. Version 2 has `news`, and lacks GONE."""
-    shelf = Shelf(tmp_path_factory.mktemp("root"))
-    last_news = articles["current"].astype("Int64") * 10**6
-    logs = articles.assign(last_news=last_news, published=pd.Series(dtype="Int64"))
-    catalog = Catalog.from_logs(
-        logs, SERVING, demo=False, now=pd.Timestamp.now("UTC").value // 10**9
-    )
+    registry = ModelRegistry(tmp_path_factory.mktemp("root"))
+    articles = articles.sort_values("id")
+    logs = articles.assign(last_seen=articles["current"].astype("Int64") * (int(time.time()) - 9))
     weights = Weights(training="a", export="a", demo=False)
-    release = Release(weights=weights, catalog=digest_of(articles))
-    with shelf.locked():
-        first = shelf.publish("sfi", export_of("sfi"), release, catalog, "training")
-        # Left unpublished, so that one new version carries both changes.
-        shelf.set_catalog(catalog.with_withdrawn([GONE]))
+    training = Training(
+        "sfi", export_of("sfi"), weights, digest_of(articles), logs.set_index("id"), SERVING
+    )
+    publish_training(registry, training)
+    first = registry.served()["sfi"]
+    sent = pd.concat([news, articles[articles["id"] == GONE][news.columns]])
     with changes.console.capture() as printed:
-        changes.refresh(shelf, news)
-    second = shelf.served()["sfi"]
+        changes.refresh(registry, sent.assign(deleted=sent["id"] == GONE))
+    second = registry.served()["sfi"]
     with Session(first.folder) as before, Session(second.folder) as after:
         yield before, after, printed.get()
 

@@ -1,1 +1,0 @@
-"""What is served: each model's versions, and the one catalog that they share."""

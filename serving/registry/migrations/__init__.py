@@ -1,0 +1,1 @@
+"""Alembic's environment, and a revision for each version of the registry's tables."""
