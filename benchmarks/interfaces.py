@@ -26,7 +26,6 @@ from components.data.mind.news import LAYOUT
 from pipeline.cli.command import run_command
 from serving.client import Client
 from serving.files import size_of
-from serving.registry import changes
 from serving.registry.model_registry import ModelRegistry
 
 SIGNATURES = ("serving_default", "rank_with_articles", "explain", "recommend")
@@ -175,8 +174,8 @@ def refresh(registry: ModelRegistry, held: int) -> str:
 
 
 def measure(registry: ModelRegistry, flags: argparse.Namespace) -> Iterator[str]:
-    with changes.opened(registry) as catalog:
-        ids, version = catalog.served["id"].tolist(), registry.served()[flags.model].folder
+    ids = registry.read().catalog.served(int(time.time()))["id"].tolist()
+    version = registry.served()[flags.model].folder
     size = size_of(version) / 1e6
     yield f"{flags.model}, {len(ids):,} articles, {size:,.0f} MB on disk\n"
     began = time.perf_counter()

@@ -28,7 +28,7 @@ from pipeline.cli.command import run_command
 from serving.client import Client, ServingError
 from serving.files import size_of
 from serving.registry import changes
-from serving.registry.model_registry import ModelRegistry
+from serving.registry.model_registry import Change, ModelRegistry, NewWeights, State
 
 CLIENTS = 8
 ALLOWED_GROWTH = 0.05
@@ -73,8 +73,7 @@ class Soak:
         self.registry, self.model, self.server, self.log = registry, model, server, log
         assert server.process
         self.pid = server.process.pid
-        with changes.opened(registry) as catalog:
-            self.articles = catalog.served
+        self.articles = registry.read().catalog.served(int(time.time()))
         self.ids = self.articles["id"].tolist()
         self.megabytes: dict[str, list[float]] = {"memory": [], "disk": []}
 
@@ -99,17 +98,19 @@ class Soak:
             if count == (versions + 1) // 2:
                 self._break_a_version()
             if count % refresh_every == 0:
-                edited = self.articles.head(10).assign(title=f"Story in edition {count}")
+                edited = self.articles[["id"]].head(10).assign(title=f"Story in edition {count}")
                 changes.refresh(self.registry, edited)
             else:
-                with changes.opened(self.registry) as catalog:
-                    _, folder, release = self.registry.served()[self.model]
-                    self.registry.publish(self.model, folder, release, catalog, "copy")
+                self.registry.apply(self._copy)
             number = self.registry.served()[self.model].number
             self._wait_for(f"Serving {self.model} version {number}\n")
             self.megabytes["memory"].append(memory_mb(self.pid, "VmRSS"))
             self.megabytes["disk"].append(size_of(self.registry.root) / 1e6)
             print(", ".join(f"{name} {mb[-1]:,.0f} MB" for name, mb in self.megabytes.items()))
+
+    def _copy(self, state: State) -> Change:
+        _, folder, release = state.served[self.model]
+        return Change(state.catalog, "copy", {self.model: NewWeights(folder, release)})
 
     def _break_a_version(self) -> None:
         number, folder, _ = self.registry.served()[self.model]

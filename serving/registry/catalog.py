@@ -148,7 +148,7 @@ class Catalog:
 
     def _settings_of(self, model: str | None) -> ServingSettings:
         """A model's own settings, or else those that keep the most articles."""
-        if model in self.settings:
+        if model and model in self.settings:
             return self.settings[model]
         return max(
             self.settings.values(), key=lambda each: each.keep_days, default=ServingSettings()
