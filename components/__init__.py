@@ -1,1 +1,1 @@
-"""One pipeline step to a module, and MIND's file formats."""
+"""The pipeline's steps, one to a module or package. No step imports another."""

@@ -16,7 +16,7 @@ from models.errors import InputError
 
 MAX_VALIDATION = 20_000
 # A worker holds this many shards, from evenly spaced parts of the log, and shuffles them together.
-_MIXED_SHARDS = 16
+_SHUFFLED_SHARDS = 16
 # Where an impression stands in time. Its place in the file settles ties.
 _ORDER = ["time", "shard", "row"]
 _Place = tuple[float, ...]
@@ -33,10 +33,10 @@ def transform(*, train: Path, validation_share: float, beam: BeamOptions, out: P
     parts = (fitted.fit, fitted.validation, fitted.gate)
     for part in parts:
         part.folder.mkdir()
-    group_count = -(-len(shards) // _MIXED_SHARDS)
+    group_count = -(-len(shards) // _SHUFFLED_SHARDS)
     groups = [shards[first::group_count] for first in range(group_count)]
     divide = partial(_divide, starts=starts, fitted=fitted)
-    in_logs = run(divide, total_counts, groups, description="Mixing impressions")
+    in_logs = run(divide, total_counts, groups, description="Shuffling impressions")
     for part in parts:
         part.write_summary(_summary(part.folder.name, in_logs))
 
@@ -108,6 +108,7 @@ def _divide(
 
 
 def _summary(part: str, counts: pd.DataFrame) -> Summary:
+    """One part's size and time span, from `_divide`'s counts."""
     times, clicks = (counts[counts["kind"] == f"{part} {kind}"] for kind in ("time", "click"))
     seconds = times["value"].astype(np.int64)
     return Summary(
@@ -120,6 +121,7 @@ def _summary(part: str, counts: pd.DataFrame) -> Summary:
 
 
 def _count_text(split: Split, batch: slice) -> pd.DataFrame:
+    """Count the words, categories and subcategories of some of the articles."""
     articles = split.articles(["category", "subcategory", "title", "abstract"])[batch]
     words, _ = words_in(articles["title"] + " " + articles["abstract"])
     labels = [count_values(name, articles[name]) for name in ("category", "subcategory")]

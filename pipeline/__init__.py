@@ -1,1 +1,1 @@
-"""Commands, configuration, the graph of components and the artifact store."""
+"""The commands, one to a module. Subpackages hold what they share."""

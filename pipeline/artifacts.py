@@ -19,9 +19,9 @@ from pipeline.graph.store import MANIFEST, UNFINISHED, Store
 from serving.files import size_of
 from serving.terminal import console
 
-# A run of one model says nothing of whether last week's other trainings are still wanted.
-SPARED_DAYS = 7
-_OURS = re.compile(f"[0-9a-f]{{{FINGERPRINT_LENGTH}}}({re.escape(UNFINISHED)})?")
+# Recent artifacts stay even if the last run did not use them: it may have run other models.
+KEEP_DAYS = 7
+_ARTIFACT_NAME = re.compile(f"[0-9a-f]{{{FINGERPRINT_LENGTH}}}({re.escape(UNFINISHED)})?")
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,13 @@ class Artifact:
 
 
 def list_artifacts(store: Store) -> list[Artifact]:
+    """Every artifact under the root, least recently used first."""
     usage = store.usage()
     artifacts = []
     # A root such as `.` may have had an `artifacts` folder of the user's own.
-    for folder in filter(lambda each: _OURS.fullmatch(each.name), store.folder.glob("*/*/")):
+    for folder in filter(
+        lambda each: _ARTIFACT_NAME.fullmatch(each.name), store.folder.glob("*/*/")
+    ):
         manifest = folder / MANIFEST
         finished = folder.suffix != UNFINISHED and manifest.exists()
         last_used = usage["artifacts"].get(store.name_of(folder.with_suffix("")), 0.0)
@@ -52,8 +55,8 @@ def list_artifacts(store: Store) -> list[Artifact]:
     return sorted(artifacts, key=lambda artifact: artifact.last_used)
 
 
-def prune(store: Store, older_than_days: float = SPARED_DAYS) -> list[Artifact]:
-    """Served versions and `results/` are copies, and need no artifact."""
+def prune(store: Store, older_than_days: float = KEEP_DAYS) -> list[Artifact]:
+    """Delete the artifacts that no recent run has used. Served versions do not need them."""
     with store.writing():
         before = time.time() - older_than_days * 86_400
         old = [a for a in list_artifacts(store) if not a.in_use and a.last_used <= before]
@@ -87,15 +90,15 @@ def main() -> None:
     parser.add_argument(
         "action",
         choices=["list", "prune"],
-        help="prune spares what the last successful run, or any later run, used",
+        help="prune keeps what the last successful run, or any later run, used",
     )
     parser.add_argument("--root", help="default: the configuration's root")
     parser.add_argument(
         "--older-than",
         type=float,
-        default=SPARED_DAYS,
+        default=KEEP_DAYS,
         metavar="DAYS",
-        help="also spare what was used in the last DAYS days (default: %(default)s)",
+        help="also keep what was used in the last DAYS days (default: %(default)s)",
     )
     arguments = parser.parse_args()
     store = Store(local_root(arguments.root))

@@ -56,10 +56,10 @@ def main() -> int:
     # Everything below is imported late, so that help and mistakes are answered at once.
     from pipeline.cli.summary import show_summary
     from pipeline.graph.job import run_job
-    from pipeline.graph.worker import help_to_train, is_worker
+    from pipeline.graph.worker import is_worker, run_worker
 
     if is_worker():
-        failures = help_to_train(config, beam)
+        failures = run_worker(config, beam)
     else:
         failures = run_job(config, beam)
         show_summary(config)

@@ -1,1 +1,1 @@
-"""Signatures and export, the client, and a stand-in for TF Serving."""
+"""Exports, the registry of what is served, the client, and a stand-in for TF Serving."""

@@ -1,4 +1,4 @@
-"""Files that survive a crash, and a second command at the same time."""
+"""Atomic writes, locks and format checks for the files under a root."""
 
 import json
 import os
@@ -16,7 +16,7 @@ from serving.terminal import console
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a name to write to. Readers of `path` see the old file or the whole new one."""
+    """Yield a temporary path to write, which then replaces `path` atomically."""
     path.parent.mkdir(parents=True, exist_ok=True)
     # Unique, since a Beam runner may run one task twice at once.
     temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
@@ -29,7 +29,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def flush(path: Path) -> None:
-    """Call it before renaming a file or folder, or a power cut could leave the new name empty."""
+    """Write a file or folder through to the disk, so that a rename of it survives a power cut."""
     for file in filter(Path.is_file, [path, *path.rglob("*")]):
         with file.open("rb") as opened:
             os.fsync(opened.fileno())
@@ -45,6 +45,7 @@ def write_json(path: Path, contents: Any) -> None:
 
 
 def check_format(path: Path, found: object, supported: int) -> None:
+    """Refuse a stored file whose format version is not the supported one."""
     if found != supported:
         raise InputError(
             f"{path} has format {found}, and this version of Newsstand reads format {supported}. "
@@ -54,7 +55,7 @@ def check_format(path: Path, found: object, supported: int) -> None:
 
 @contextmanager
 def locked(path: Path, holder: str) -> Iterator[None]:
-    """Waits for `holder` if need be. The system frees the lock of a process that is killed."""
+    """Hold a file lock, saying so if it has to wait for `holder`. A killed process frees it."""
     lock = FileLock(path)
     try:
         lock.acquire(blocking=False)

@@ -1,4 +1,4 @@
-"""Views of a frame of impressions that the data steps share."""
+"""Vectorised operations on the columns of a frame of impressions."""
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ def clicked_ids(impressions: pd.DataFrame) -> pa.Array:
 
 
 def has_both_labels(impressions: pd.DataFrame) -> pd.Series:
-    """Only an impression with a click and a pass can be learned from or measured."""
+    """Whether each impression has a click and a non-click, as training and metrics need."""
     return impressions["labels"].str.contains("01|10")
 
 

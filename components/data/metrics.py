@@ -30,9 +30,9 @@ def ranks(scores: np.ndarray, counts: np.ndarray, ids: Sequence[str] | None = No
     """
     impression, place = impression_of(counts), places(counts)
     names = np.arange(len(counts)) if ids is None else np.asarray(ids, dtype=object)
-    lot = pd.util.hash_array(pd.util.hash_array(names)[impression] + place.astype(np.uint64))
+    tie_break = pd.util.hash_array(pd.util.hash_array(names)[impression] + place.astype(np.uint64))
     result = np.empty_like(place)
-    result[np.lexsort((lot, -np.asarray(scores), impression))] = place
+    result[np.lexsort((tie_break, -np.asarray(scores), impression))] = place
     return result
 
 
@@ -58,7 +58,7 @@ def impression_metrics(
     clicks = over_clicks(clicked)
     clicks = np.where((clicks > 0) & (clicks < counts), clicks, np.nan)
     # Mann-Whitney: a click beats every candidate ranked below it; take away the pairs of clicks.
-    wins = over_clicks(counts[impression] - _shared_ranks(scores, rank, counts))
+    wins = over_clicks(counts[impression] - _mean_ranks(scores, rank, counts))
     table = {
         "auc": (wins - clicks * (clicks - 1) / 2) / (clicks * (counts - clicks)),
         "mrr": over_clicks(1 / rank) / clicks,
@@ -77,7 +77,7 @@ def summarise(table: pd.DataFrame) -> dict[str, Any]:
     return {**means, "impressions": len(counted), "skipped": len(table) - len(counted)}
 
 
-def _shared_ranks(scores: np.ndarray, rank: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _mean_ranks(scores: np.ndarray, rank: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Ranks in which equal scores share their mean, so that AUC counts a tie as a half."""
     place = places(counts)
     sorted_at = np.arange(len(rank)) - place + rank

@@ -24,12 +24,15 @@ _EXAMPLE = "Write the impression's id and the rank of each candidate in its orde
 
 
 class RankBatch(NamedTuple):
+    """The ranks of the candidates of several impressions."""
+
     ids: Sequence[str]
     counts: np.ndarray
     ranks: np.ndarray  # of all the impressions, end to end
 
 
 def write_prediction(path: Path, batches: Iterable[RankBatch]) -> None:
+    """Write the leaderboard's zip."""
     # A member opened by name is dated 1980, so the same ranks give the same bytes.
     with (
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive,
@@ -77,6 +80,7 @@ class PredictionReader:
         return ranks
 
     def finish(self) -> None:
+        """Refuse a prediction that has more lines than the split has impressions."""
         for number, _ in self._lines:
             raise self._error(
                 number,
@@ -85,6 +89,7 @@ class PredictionReader:
             )
 
     def _ranks_in(self, line: str, number: int, expected: str, count: int) -> str:
+        """Check one line against its impression, and return its comma-separated ranks."""
         name, _, ranks = line.rpartition("[")
         if not name or not _RANKS.fullmatch(ranks):
             raise self._error(number, f"{line[:60]!r} is not an id and its ranks. {_EXAMPLE}")
@@ -108,7 +113,7 @@ class PredictionReader:
 
 
 def _numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank."""
+    """Each line that is not blank, with its number."""
     try:
         with ExitStack() as stack:
             text = io.TextIOWrapper(_open(path, stack), "utf-8-sig")

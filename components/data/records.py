@@ -35,6 +35,7 @@ message_type { name: "Number" field { name: "value" number: 1 type: TYPE_INT64 l
 
 
 def _message_class(**labels: str) -> Any:
+    """A protobuf class for `_SCHEMA`, with these fields repeated or single."""
     pool = descriptor_pool.DescriptorPool()
     pool.Add(text_format.Parse(_SCHEMA % labels, descriptor_pb2.FileDescriptorProto()))
     return message_factory.GetMessageClass(pool.FindMessageTypeByName("Example"))
@@ -76,6 +77,7 @@ def _serialize(impressions: pd.DataFrame) -> Iterable[bytes]:
 
 
 def _records(path: Path) -> Iterator[bytes]:
+    """The payload of each record of a TFRecord file, checked against its checksum."""
     with path.open("rb") as file:
         while header := file.read(12):
             length = int.from_bytes(header[:8], "little")
@@ -87,10 +89,12 @@ def _records(path: Path) -> Iterator[bytes]:
 
 @lru_cache(maxsize=2**14)
 def _header(length: int) -> bytes:
+    """A TFRecord's length field, with its checksum."""
     packed = struct.pack("<Q", length)
     return packed + _checksum(packed)
 
 
 def _checksum(data: bytes) -> bytes:
+    """TFRecord's masked CRC-32C."""
     crc = google_crc32c.value(data)
     return struct.pack("<I", (((crc >> 15) | (crc << 17)) + 0xA282EAD8) & 0xFFFFFFFF)

@@ -1,4 +1,4 @@
-"""The export's own tokenizer, for Beam workers."""
+"""Splits text into words on Beam workers, with the tokenizer that exports contain."""
 
 import numpy as np
 import pandas as pd

@@ -4,7 +4,7 @@ from models.settings import Settings, Share
 
 
 class PushSettings(Settings):
-    # How far its validation AUC may fall below the served version's.
+    # How far its AUC on held-out impressions may fall below the served version's.
     tolerance: Share = 0.005
     # Publish it even if it is worse, refitted or rolled back.
     force: bool = False

@@ -47,10 +47,11 @@ def map_shards(
     out: Path,
     description: str,
 ) -> None:
-    """Call `function` on each shard, in any order and perhaps twice, for the files that it writes.
+    """Call `function` on each shard, for the files that it writes.
 
-    `function` and `shards` are pickled, and the paths in them must be absolute. `out` is a folder
-    that every worker can write to. The `InputError` of the earliest failing shard is raised here.
+    The calls come in any order, and may be repeated. `function` and `shards` are pickled, and the
+    paths in them must be absolute. `out` is a folder that every worker can write to. The
+    `InputError` of the earliest failing shard is raised here.
     """
     if shards:
         with _job(out, description, len(shards)) as job, running(beam) as pipeline:
@@ -90,6 +91,8 @@ def total_counts(table: pd.DataFrame) -> pd.DataFrame:
 
 
 class _EachShard(apache_beam.PTransform):
+    """Calls a function on each shard, and yields its results."""
+
     def __init__(self, function: Callable[[Any], Any], shards: Sequence[Any], job: Path) -> None:
         super().__init__()
         self.function, self.shards, self.job = function, shards, job
@@ -100,7 +103,7 @@ class _EachShard(apache_beam.PTransform):
 
 
 class _Merge(apache_beam.CombineFn):
-    """Combines once the new tables outgrow the combined one, so that the work stays linear."""
+    """Concatenates and combines tables. It waits for enough new rows to keep the work linear."""
 
     def __init__(self, combine: Combine) -> None:
         super().__init__()
@@ -126,6 +129,7 @@ class _Merge(apache_beam.CombineFn):
 
 
 def _run(numbered: Any, function: Any, job: Path) -> Iterator[Any]:
+    """Process one shard on a worker, and report its end, or its `InputError`, in `job`."""
     number, shard = numbered
     result = None
     if all(number < int(failed.stem) for failed in (job / "errors").glob("*.txt")):

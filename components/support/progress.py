@@ -19,6 +19,7 @@ def track(items: Iterable[Item], description: str) -> Iterable[Item]:
 
 
 def report(outcome: str, text: str) -> None:
+    """Print one line on a step, such as `done  Transform`."""
     style = {"reused": "dim", "failed": "red"}.get(outcome)
     console.print(f"{outcome:>8}  {text}", style=style)
 

@@ -48,7 +48,7 @@ def check_flags(options: BeamOptions, own_flags: Sequence[str] = ()) -> None:
 
 @contextmanager
 def running(options: BeamOptions) -> Iterator[apache_beam.Pipeline]:
-    """A pipeline to build, which then runs to its end."""
+    """Yield an empty pipeline, and run it when the block ends."""
     runner = _runner(options)
     flags = list(options.flags)
     with (
@@ -77,6 +77,7 @@ def _is_dask(runner: str) -> bool:
 
 
 def _check_scheduler(flags: list[str]) -> None:
+    """Refuse a Dask address at which no scheduler answers."""
     import distributed
     from apache_beam.runners.dask.dask_runner import DaskOptions
 

@@ -9,7 +9,7 @@ from typing import NoReturn
 from models.errors import InputError
 from serving.terminal import printable
 
-CARRY_ON = "What was finished is kept: the same command carries on from there."
+RESUME_HINT = "What was finished is kept: the same command carries on from there."
 
 
 def run_command(main: Callable[[], int | None]) -> NoReturn:
@@ -20,17 +20,18 @@ def run_command(main: Callable[[], int | None]) -> NoReturn:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
-        sys.exit(f"\nInterrupted. {CARRY_ON}")
+        sys.exit(f"\nInterrupted. {RESUME_HINT}")
     except Exception as error:
         if not is_full_disk(error):
             raise
         sys.exit(
             "Error: the disk is full. Free some space, for instance with "
-            f"`python -m pipeline.artifacts list` and `prune`. {CARRY_ON}"
+            f"`python -m pipeline.artifacts list` and `prune`. {RESUME_HINT}"
         )
 
 
 def is_full_disk(error: BaseException) -> bool:
+    """Whether `error`, or one that caused it, says that the disk is full."""
     # TensorFlow, Beam and Arrow each wrap the system's error in their own, but keep its words.
     if any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)):
         return True

@@ -1,4 +1,4 @@
-"""What went wrong with single models. A run goes on without them."""
+"""Collects the errors of single models, so that a run can go on with the others."""
 
 import re
 import traceback
@@ -22,6 +22,7 @@ class Failures:
 
     @contextmanager
     def noted(self, label: str) -> Iterator[None]:
+        """Record an exception under `label` instead of raising it, unless the disk is full."""
         try:
             yield
         except InputError as error:

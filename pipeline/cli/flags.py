@@ -1,4 +1,4 @@
-"""A command's flags from a class of settings, and the settings back from the flags."""
+"""Makes command-line flags from a settings class, and settings from the parsed flags."""
 
 import argparse
 from typing import Any, TypeVar
@@ -31,6 +31,7 @@ def add_setting_flags(parser: argparse.ArgumentParser, title: str, kind: type[Se
 
 
 def settings_from(kind: type[Chosen], arguments: argparse.Namespace, **more: Any) -> Chosen:
+    """Validated settings from the parsed flags. An error names the flag."""
     given = {name: getattr(arguments, name, None) for name in kind.model_fields} | more
     try:
         return kind(**{name: value for name, value in given.items() if value is not None})

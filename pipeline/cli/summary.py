@@ -49,7 +49,7 @@ def _table(rows: dict[str, dict[str, Any]]) -> Table:
 
 
 def _show_lead(paired_tests: Path, split: str, rows: dict[str, dict[str, Any]]) -> None:
-    """Two intervals can overlap although the lead is clear, since both score the same readers."""
+    """Print the paired test of the two best models, which is sharper than their intervals."""
     if not paired_tests.exists():
         return
     best = sorted(rows, key=lambda name: -rows[name]["auc"])[:2]
@@ -64,6 +64,7 @@ def _show_lead(paired_tests: Path, split: str, rows: dict[str, dict[str, Any]]) 
 
 
 def _next_steps(config: Config, root: Path) -> list[tuple[str, str]]:
+    """Commands to suggest, each with a word for its purpose."""
     python, board = _program(Path(sys.executable).name), _program("tensorboard")
     steps = [
         ("Read", str(root / "results" / "report.html")),

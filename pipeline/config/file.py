@@ -48,7 +48,7 @@ def read_file(path: Path) -> dict[str, Any]:
         section, _, name = key.rpartition(".")
         holder = values.get(section) if section else values
         if isinstance(holder, dict) and isinstance(holder.get(name), str):
-            holder[name] = _located(key, holder[name], path.parent)
+            holder[name] = _resolve_path(key, holder[name], path.parent)
     return values
 
 
@@ -58,20 +58,21 @@ def override(values: dict[str, Any], assignment: str) -> dict[str, Any]:
     if not equals or not all(key.split(".")):
         raise InputError(f"--set {assignment}: write KEY=VALUE, such as --set train.epochs=3.")
     if key in (*PATH_KEYS, PRETRAINED_KEY) and text != "null":
-        return _with(values, key.split("."), _located(key, text, Path()))
+        return _with_value(values, key.split("."), _resolve_path(key, text, Path()))
     try:
-        return _with(values, key.split("."), yaml.load(text, _Loader))
+        return _with_value(values, key.split("."), yaml.load(text, _Loader))
     except (yaml.YAMLError, ValueError):
         raise InputError(
             f"--set {assignment}: the value is not YAML, such as 3, true, [0, 1] or {{epochs: 3}}."
         ) from None
 
 
-def _with(values: Any, path: list[str], value: Any) -> dict[str, Any]:
+def _with_value(values: Any, path: list[str], value: Any) -> dict[str, Any]:
+    """A copy of the nested `values`, with `value` at the keys `path`."""
     # Copies, since a YAML alias makes two entries one object.
     section = values if isinstance(values, dict) else {}
     name, *rest = path
-    return section | {name: _with(section.get(name), rest, value) if rest else value}
+    return section | {name: _with_value(section.get(name), rest, value) if rest else value}
 
 
 def check_local(name: str, text: str) -> None:
@@ -83,7 +84,7 @@ def check_local(name: str, text: str) -> None:
         )
 
 
-def _located(key: str, text: str, base: Path) -> str:
+def _resolve_path(key: str, text: str, base: Path) -> str:
     """A setting's path, taken from the folder `base` if it is relative."""
     check_local(key, text)
     if not text:

@@ -21,14 +21,18 @@ _CLASS = re.compile(r"\w+(\.\w+)*:\w+")
 
 @dataclass(frozen=True)
 class ModelEntry:
+    """One model of a run."""
+
     spec: ModelSpec
     entry: str  # its key under `models`, which all the models of a sweep share
     swept: dict[str, Any] = field(default_factory=dict)
-    requested: bool = True  # false for the floor, when it was only added for comparison
+    requested: bool = True  # false for the baseline, when it was only added for comparison
 
 
 @dataclass(frozen=True)
 class _Draft:
+    """A model whose settings have not been validated yet."""
+
     entry: str
     architecture: str
     values: dict[str, Any]
@@ -38,7 +42,7 @@ class _Draft:
 def choose_models(
     entries: dict[str, dict[str, Any] | None], train: TrainSettings, names: list[str] | None
 ) -> dict[str, ModelEntry]:
-    """The models that `names` asks for (all entries if None), and the floor."""
+    """The models that `names` asks for (all entries if None), and the popularity baseline."""
     drafts: dict[str, _Draft] = {}
     for entry, values in entries.items():
         for name, draft in _expand(entry, values or {}):
@@ -65,13 +69,14 @@ def choose_models(
     for model in models.values():
         _check_refit(model)
     if BASELINE not in models:
-        # It learns nothing by descent, so a new learning rate should not redo it.
+        # It uses no gradient descent, so a new learning rate should not redo it.
         spec = _spec(_Draft(BASELINE, BASELINE, {}, {}), TrainSettings(refit=train.refit))
         models[BASELINE] = ModelEntry(spec, BASELINE, requested=False)
     return models
 
 
 def _expand(entry: str, values: dict[str, Any]) -> list[tuple[str, _Draft]]:
+    """The named models of one entry: one, or one for each combination of its sweep."""
     if not _NAME.fullmatch(entry):
         raise InputError(
             f"models: {entry!r} cannot name a model. Use up to 64 letters, digits, _ and -, "
@@ -99,6 +104,7 @@ def _expand(entry: str, values: dict[str, Any]) -> list[tuple[str, _Draft]]:
 
 
 def _architecture(name: object, entry: str) -> str:
+    """Check that `name` is built in, or a class in a module that can be found."""
     where = f"models.{entry}.architecture"
     if not isinstance(name, str) or not (name in BUILT_IN or _CLASS.fullmatch(name)):
         raise InputError(
@@ -113,6 +119,7 @@ def _architecture(name: object, entry: str) -> str:
 
 
 def _spec(draft: _Draft, train: TrainSettings) -> ModelSpec:
+    """Validate a model's settings, and merge its training settings over the run's."""
     where = f"models.{draft.entry}"
     if draft.architecture not in BUILT_IN:
         _check_class(draft.architecture, where)
@@ -141,6 +148,7 @@ def _check_refit(model: ModelEntry) -> None:
 
 
 def _check_class(architecture: str, where: str) -> None:
+    """Import a user's `module:Class`, and check that it is a ranker."""
     start_tensorflow()
     from models.ranker import Ranker
 

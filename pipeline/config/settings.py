@@ -38,6 +38,7 @@ class RunSettings(Settings):
     @field_validator("seeds", mode="before")
     @classmethod
     def _listed(cls, seeds: Any) -> Any:
+        """Accept `0,1,2` as well as a list."""
         return seeds if isinstance(seeds, list | tuple) else str(seeds).split(",")
 
     @field_validator("seeds")
@@ -57,6 +58,8 @@ class RunSettings(Settings):
 
 @dataclass(frozen=True)
 class Config:
+    """A run's settings, and the models that it trains."""
+
     settings: RunSettings
     models: dict[str, ModelEntry]
 
@@ -66,14 +69,14 @@ class Config:
 
     @property
     def text(self) -> TextSettings:
-        """With the default filled in. The demo must not need a network."""
+        """The text settings with their default filled in. For the demo it needs no network."""
         default = "none" if self.is_demo else DEFAULT_ENCODER
         text = self.settings.text
         return text.model_copy(update={"pretrained": text.pretrained or default})
 
     @property
     def trainings(self) -> list[tuple[str, int]]:
-        """Each model's name with each of its seeds. The floor needs only one."""
+        """Each pair of model and seed to train. The popularity baseline gets one seed."""
         seeds = self.settings.seeds
         return [
             (name, seed)
@@ -88,6 +91,7 @@ class Config:
         return shared | {"text": self.text.model_dump(), "models": models}
 
     def is_served(self, name: str, seed: int) -> bool:
+        """Whether this training is to be published: a requested model's first seed."""
         settings = self.settings
         return settings.publish and self.models[name].requested and seed == settings.seeds[0]
 
@@ -101,6 +105,7 @@ def load_config(
 
 
 def load_settings(path: Path | None = None, overrides: Sequence[str] = ()) -> RunSettings:
+    """The validated settings, without resolving their models."""
     if path is None and DEFAULT_FILE.exists():
         path = DEFAULT_FILE
     values = {"models": DEFAULT_MODELS} | (read_file(path) if path else {})

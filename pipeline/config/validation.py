@@ -1,4 +1,4 @@
-"""Typed settings from what a user wrote, or one message that says what to correct."""
+"""Validates what a user wrote as typed settings, with messages that say what to correct."""
 
 import difflib
 from collections.abc import Collection, Mapping
@@ -12,7 +12,7 @@ Typed = TypeVar("Typed", bound=BaseModel)
 
 
 def validate(kind: type[Typed], values: Any, where: str = "") -> Typed:
-    """`where` is the dotted key of `values` in the configuration."""
+    """Parse `values` as `kind`. `where` is their dotted key in the configuration."""
     try:
         return kind.model_validate(values)
     except ValidationError as error:
@@ -37,6 +37,7 @@ def dotted_keys(kind: type[BaseModel]) -> list[str]:
 
 
 def _section(kind: type[BaseModel], name: str) -> type[BaseModel] | None:
+    """The class of the field `name`, if it is a nested section."""
     annotation = kind.model_fields[name].annotation
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
@@ -44,6 +45,7 @@ def _section(kind: type[BaseModel], name: str) -> type[BaseModel] | None:
 
 
 def _explain(kind: type[BaseModel], problem: Mapping[str, Any], where: str) -> str:
+    """One of pydantic's errors as a sentence."""
     path = [str(part) for part in problem["loc"]]
     key = ".".join(filter(None, [where, *path]))
     if problem["type"] == "extra_forbidden":
@@ -58,6 +60,7 @@ def _explain(kind: type[BaseModel], problem: Mapping[str, Any], where: str) -> s
 
 
 def _nearest_key(kind: type[BaseModel], path: list[str]) -> str:
+    """A sentence that suggests the setting that a misspelt key may have meant."""
     *sections, name = path
     parent = kind
     for section in sections:

@@ -1,4 +1,4 @@
-"""The code that a module uses, found by reading its imports. Nothing is imported."""
+"""Finds the source files and libraries that a module uses, without importing it."""
 
 import ast
 import hashlib
@@ -42,7 +42,7 @@ class CodeReader:
         return dict(sorted(found.items()))
 
     def _library_version(self, package: str) -> str | None:
-        """None for a user's own code, which can change while its version does not."""
+        """An installed package's version; None for a user's own code, which is hashed instead."""
         if package not in self._versions:
             self._versions[package] = None
             if (spec := _find(package)) and _is_installed(spec):
@@ -65,6 +65,7 @@ def file_digest(path: Path) -> str:
 
 
 def _find(module: str) -> ModuleSpec | None:
+    """A module's spec, found without importing it."""
     # `importlib.util.find_spec` would import the module's parents.
     package, *names = module.split(".")
     spec = importlib.util.find_spec(package) if package != "__main__" else None
@@ -81,6 +82,7 @@ def _is_installed(spec: ModuleSpec) -> bool:
 
 
 def _read(module: str) -> tuple[dict[str, str], list[str]]:
+    """The digests of a module's files, and the modules that it imports."""
     file = module_file(module)
     if file is None:  # A name imported from a module, not a module.
         return {}, []
@@ -97,6 +99,7 @@ def _read(module: str) -> tuple[dict[str, str], list[str]]:
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[str]:
+    """The absolute name of everything that a syntax tree imports."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -106,5 +109,6 @@ def _imports(tree: ast.AST, package: str) -> Iterator[str]:
 
 
 def _with_parents(module: str) -> list[str]:
+    """`a.b.c` as `a`, `a.b` and `a.b.c`."""
     parts = module.split(".")
     return [".".join(parts[:end]) for end in range(1, len(parts) + 1)]

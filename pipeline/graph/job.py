@@ -1,4 +1,4 @@
-"""One run, from start to end: the graph's steps in order, and what happens when one fails."""
+"""Runs the graph's steps in order, and goes on when a model fails."""
 
 import json
 import time
@@ -22,6 +22,7 @@ from serving.terminal import console, printable
 
 
 def run_job(config: Config, beam: BeamOptions) -> Failures:
+    """Prepare the data, train and publish each model, and write `results/`."""
     store = Store(config.settings.root)
     graph, failures = Graph(config, beam, store), Failures()
     check_results(store.root)
@@ -43,20 +44,21 @@ def run_job(config: Config, beam: BeamOptions) -> Failures:
 def _run_models(
     graph: Graph, data: Prepared, retriever: Path | None, failures: Failures
 ) -> tuple[list[Run], Path | None]:
+    """Train, evaluate and publish each model. Returns the runs and the retriever's recall."""
     config, store = graph.config, graph.store
     runs, recall = [], None
     exports = {pair: graph.exporter(data, *pair, retriever) for pair in config.trainings}
     # Two entries with the same settings share their artifacts.
-    served = {store.place(exports[pair]) for pair in exports if config.is_served(*pair)}
+    served = {store.folder_of(exports[pair]) for pair in exports if config.is_served(*pair)}
     for (name, seed), export in exports.items():
         label, run = graph.label(name, seed), graph.run_of(name, seed)
         barrier(train=not store.has(graph.trainer(data, name, seed)))
         with failures.noted(label):
-            run = graph.measure(data, name, seed, export)
+            run = graph.train_and_evaluate(data, name, seed, export)
         if label in failures.messages:
             run = replace(run, failure=failures.messages[label])
         else:
-            # None of these can take away the metrics.
+            # If one of these fails, the model's metrics are still reported.
             with failures.noted(f"Inspector {label}"):
                 run = replace(run, inspection=graph.inspect(data, name, seed))
             with failures.noted("ShortlistRecall"):
@@ -65,13 +67,14 @@ def _run_models(
                 with failures.noted(f"Pusher {name}"), running(f"Pusher {name}"):
                     _push(graph, data, name, seed, export)
         runs.append(run)
-        if store.place(export) not in served:
-            store.remove(store.place(export))
+        if store.folder_of(export) not in served:
+            store.remove(store.folder_of(export))
     return runs, recall
 
 
 def _push(graph: Graph, data: Prepared, name: str, seed: int, export: Step) -> None:
-    trained, exported = map(graph.store.place, (graph.trainer(data, name, seed), export))
+    """Call the Pusher, which is never cached."""
+    trained, exported = map(graph.store.folder_of, (graph.trainer(data, name, seed), export))
     weights = Weights(
         training=trained.name,
         export=exported.name,

@@ -1,4 +1,4 @@
-"""`root/results`, which is only ever renamed whole, so that it never mixes two runs."""
+"""Replaces `root/results` as a whole, so that it never mixes two runs."""
 
 import json
 import shutil
@@ -17,6 +17,7 @@ WRITTEN = ".written.json"
 
 
 def check_results(root: Path) -> None:
+    """Refuse a `results` folder that no run wrote."""
     results = root / "results"
     if any(results.glob("*")) and not (results / WRITTEN).exists():
         raise InputError(
@@ -25,6 +26,7 @@ def check_results(root: Path) -> None:
 
 
 def swap_results(report: Path, root: Path, settings: dict[str, Any]) -> None:
+    """Replace `root/results` with a copy of the Reporter's output."""
     results, new, old = root / "results", root / ".results.new", root / ".results.old"
     shutil.rmtree(new, ignore_errors=True)
     _discard(old)
@@ -40,7 +42,7 @@ def swap_results(report: Path, root: Path, settings: dict[str, Any]) -> None:
 
 
 def _discard(old: Path) -> None:
-    """Remove an earlier run's results, and set aside whatever else has been put among them."""
+    """Delete an earlier run's results. Files that the user added move to `kept-TIME`."""
     if (old / WRITTEN).exists():
         for name in [*json.loads((old / WRITTEN).read_text()), WRITTEN]:
             (old / name).unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""A call of a component, and the recipe that decides whether it has been made before."""
+"""A call of a pipeline step, and the fingerprint under which its output is cached."""
 
 import dataclasses
 import hashlib
@@ -18,10 +18,11 @@ FINGERPRINT_LENGTH = 20
 
 @dataclass(frozen=True)
 class Step:
-    """`component` is `module:function`, so that a step which is reused imports nothing.
+    """A function to call, with its arguments.
 
-    An argument may be a setting, an artifact's folder, a `Keyed` value, or another `Step`, which
-    is then built only if this one has to be.
+    `component` is `module:function`, so that a step which is reused imports nothing. An argument
+    may be a setting, an artifact's folder, a `Keyed` value, or another `Step`, which is then built
+    only if this one has to be.
     """
 
     label: str
@@ -69,6 +70,7 @@ def recipe_of(
 
 
 def fingerprint(recipe: dict[str, Any]) -> str:
+    """A short hash of a step's recipe."""
     return hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[
         :FINGERPRINT_LENGTH
     ]

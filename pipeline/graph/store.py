@@ -1,4 +1,4 @@
-"""Artifacts: folders named by their fingerprint, which exist whole or not at all."""
+"""The cache of steps' outputs: folders named by fingerprint, each whole or absent."""
 
 import gc
 import json
@@ -33,6 +33,7 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
+        """Hold the lock that lets one run at a time change the store."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
         except (PermissionError, NotADirectoryError, FileExistsError) as error:
@@ -42,16 +43,16 @@ class Store:
         with locked(self.folder / "lock", f"another run on {self.root}"):
             yield
 
-    def place(self, step: Step) -> Path:
+    def folder_of(self, step: Step) -> Path:
         """Where the step's artifact is, or would be."""
         return self.folder / step.component.partition(":")[2] / fingerprint(self._recipe(step))
 
     def has(self, step: Step) -> bool:
-        return (self.place(step) / MANIFEST).exists()
+        return (self.folder_of(step) / MANIFEST).exists()
 
     def build(self, step: Step) -> Path:
         """The step's artifact, made now unless it has been made before."""
-        place = self.place(step)
+        place = self.folder_of(step)
         self._note_use(place)
         if not self.has(step):
             self._make(step, place)
@@ -75,21 +76,25 @@ class Store:
         return usage
 
     def note_complete_run(self, started: float) -> None:
+        """Record when a run that succeeded began. Pruning keeps what it used."""
         usage = self.usage()
         kept = {name: at for name, at in usage["artifacts"].items() if self._exists(name)}
         write_json(self._usage_file, usage | {"last_complete_run": started, "artifacts": kept})
 
     def name_of(self, artifact: Step | Path) -> str:
-        place = self.place(artifact) if isinstance(artifact, Step) else artifact
+        """An artifact's path within the store."""
+        place = self.folder_of(artifact) if isinstance(artifact, Step) else artifact
         return place.relative_to(self.folder).as_posix()
 
     def call(self, step: Step, out: Path) -> None:
+        """Run the step's function, writing into `out`."""
         arguments = {name: self._resolve(value) for name, value in step.arguments.items()}
         if "tensorflow" in self._recipe(step)["code"]:
             start_tensorflow()
         pkgutil.resolve_name(step.component)(**arguments, out=out)
 
     def _make(self, step: Step, place: Path) -> None:
+        """Run the step into a temporary folder, and rename that to `place`."""
         for value in step.arguments.values():
             self._resolve(value)  # Here, so that building it does not count as this step's time.
         out = place.with_suffix(UNFINISHED)
@@ -112,6 +117,7 @@ class Store:
         gc.collect()  # TensorFlow's graphs are cyclic, and hold a model's memory until this.
 
     def _resolve(self, value: Any) -> Any:
+        """An argument as the step's function takes it. A `Step` is built first."""
         if isinstance(value, Step):
             return self.build(value)
         return value.value if isinstance(value, Keyed) else value

@@ -40,7 +40,7 @@ class Prepared:
 
     @property
     def fitted(self) -> dict[str, Path]:
-        """All that is fitted comes from these, and so from `train` alone."""
+        """The inputs of every step that fits something. All come from `train` alone."""
         return {"train": self.splits["train"], "transformed": self.transformed, "text": self.text}
 
     @property
@@ -49,6 +49,8 @@ class Prepared:
 
 
 class Graph:
+    """Builds each step of a run, with its inputs."""
+
     def __init__(self, config: Config, beam: BeamOptions, store: Store) -> None:
         self.config = config
         self.settings = config.settings
@@ -56,10 +58,10 @@ class Graph:
         self.beam = Keyed(beam)  # Where a step runs does not change its output.
 
     def prepare(self) -> Prepared:
-        """Every check of the user's input happens here, before any training."""
+        """Run the steps that all models share. They make every check of the user's input."""
         sources = self._sources()
         text_settings = self.config.text
-        # By the vectors themselves, wherever they lie.
+        # Fingerprinted by the contents of the vectors, not by their path.
         with _reading_input():
             source, version = pretrained_source(text_settings), pretrained_version(text_settings)
         text_key = [text_settings.model_dump(exclude={"pretrained"}), version]
@@ -93,6 +95,7 @@ class Graph:
         return self._build("Retriever", "retriever", **data.fitted, seed=self.settings.seeds[0])
 
     def trainer(self, data: Prepared, name: str, seed: int) -> Step:
+        """The Trainer step of one model and seed."""
         spec = self.config.models[name].spec
         arguments: dict[str, Any] = {
             **data.fitted,
@@ -109,9 +112,10 @@ class Graph:
         return replace(step, modules=(module,), resumable=True)
 
     def exporter(self, data: Prepared, name: str, seed: int, retriever: Path | None) -> Step:
+        """The Exporter step of one model and seed."""
         served = self.config.is_served(name, seed)
-        # The floor's export, the cheapest, is the one on which the shortlist's recall is measured.
-        recommends = retriever is not None and (served or (name, seed) == self._floor)
+        # The shortlist's recall is measured on the baseline's export, which is the cheapest.
+        recommends = retriever is not None and (served or (name, seed) == self._baseline)
         # Each signature takes seconds to trace and to load, so one that nothing calls is left out.
         called = ["serving_default", *["recommend"] * recommends]
         return _step(
@@ -126,7 +130,7 @@ class Graph:
             signatures=None if served else called,
         )
 
-    def measure(self, data: Prepared, name: str, seed: int, export: Step) -> Run:
+    def train_and_evaluate(self, data: Prepared, name: str, seed: int, export: Step) -> Run:
         """Train and score one model. Its export is made only if a missing result needs it."""
         label, run = self.label(name, seed), self.run_of(name, seed)
         trained = self.store.build(self.trainer(data, name, seed))
@@ -159,6 +163,7 @@ class Graph:
         return replace(run, trained=trained, scores=scores, evaluations=evaluations)
 
     def inspect(self, data: Prepared, name: str, seed: int) -> Path | None:
+        """Run the Inspector, for a model's first seed."""
         if "dev" not in data.splits or seed != self.settings.seeds[0]:
             return None
         return self._build(
@@ -171,8 +176,8 @@ class Graph:
         )
 
     def recall(self, data: Prepared, name: str, seed: int, export: Step) -> Path | None:
-        """The retriever is shared, so this is measured once."""
-        wanted = (name, seed) == self._floor and self.settings.publish
+        """Measure the retriever's recall, once for all models, on the baseline's export."""
+        wanted = (name, seed) == self._baseline and self.settings.publish
         if not wanted or self.settings.train.refit or not data.has_labelled_dev:
             return None
         return self._build(
@@ -195,6 +200,7 @@ class Graph:
         )
 
     def run_of(self, name: str, seed: int) -> Run:
+        """The Reporter's record of one training, still without results."""
         model = self.config.models[name]
         return Run(name, model.spec, seed, model.entry if model.swept else None, model.swept)
 
@@ -202,10 +208,11 @@ class Graph:
         return name if len(self.settings.seeds) == 1 else f"{name} seed {seed}"
 
     @property
-    def _floor(self) -> tuple[str, int]:
+    def _baseline(self) -> tuple[str, int]:
         return BASELINE, self.settings.seeds[0]
 
     def _sources(self) -> dict[str, Path | Keyed]:
+        """Each split's folder or zip. Demo data is generated first."""
         data = self.settings.data
         if self.config.is_demo:
             step = Step("Demo data", "components.data.demo:generate", {"settings": data.demo})
@@ -227,6 +234,7 @@ class Graph:
 
 @contextmanager
 def _reading_input() -> Iterator[None]:
+    """Turn an error in reading the user's files into a message."""
     try:
         yield
     except OSError as error:

@@ -1,7 +1,7 @@
 """The other machines of a `TF_CONFIG` cluster. They train with the chief, and write nothing.
 
-All meet once the data is prepared, before each training, and when the run ends. A meeting is one
-of TensorFlow's collectives, so it fails, and does not hang, if a machine has gone.
+All wait at a barrier once the data is prepared, before each training, and when the run ends. The
+barrier is a TensorFlow collective, so it fails, and does not hang, if a machine has gone.
 """
 
 import os
@@ -19,7 +19,10 @@ from pipeline.graph.wiring import Graph
 
 
 def is_worker() -> bool:
-    """Joins the cluster, if there is one. That has to come before any other use of TensorFlow."""
+    """Whether this machine is in a cluster, and is not its chief.
+
+    It joins the cluster, which has to come before any other use of TensorFlow.
+    """
     if not os.environ.get("TF_CONFIG"):
         return False
     start_tensorflow()
@@ -37,8 +40,8 @@ def barrier(train: bool = False) -> bool:
     return all_reduce_mean(float(train)) > 0
 
 
-class ChiefsStore(Store):
-    """Finds what the chief has made under the shared root."""
+class ReadOnlyStore(Store):
+    """A read-only view of the chief's artifacts under the shared root."""
 
     def build(self, step: Step) -> Path:
         if not self.has(step):
@@ -46,11 +49,12 @@ class ChiefsStore(Store):
                 f"This machine does not find the chief's {step.label} under {self.root}. Every "
                 "machine needs the same root, code, libraries and command."
             )
-        return self.place(step)
+        return self.folder_of(step)
 
 
-def help_to_train(config: Config, beam: BeamOptions) -> Failures:
-    store, failures = ChiefsStore(config.settings.root), Failures()
+def run_worker(config: Config, beam: BeamOptions) -> Failures:
+    """Take part in each training that the chief runs."""
+    store, failures = ReadOnlyStore(config.settings.root), Failures()
     graph = Graph(config, beam, store)
     report("waiting", "for the chief to prepare the data")
     barrier()
@@ -60,7 +64,7 @@ def help_to_train(config: Config, beam: BeamOptions) -> Failures:
         if barrier():
             with failures.noted(graph.label(name, seed)):
                 with running(step.label):
-                    store.call(step, store.place(step).with_suffix(UNFINISHED))
+                    store.call(step, store.folder_of(step).with_suffix(UNFINISHED))
                 report("done", step.label)
     barrier()
     return failures

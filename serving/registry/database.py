@@ -54,6 +54,7 @@ def _copy_in_memory(path: Path) -> sqlite3.Connection:
 
 
 def _migrate(database: Connection, path: Path) -> None:
+    """Run Alembic's revisions up to the newest."""
     config = Config(attributes={"connection": database})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     try:
@@ -63,6 +64,7 @@ def _migrate(database: Connection, path: Path) -> None:
 
 
 def _explained(error: Exception, path: Path) -> Exception:
+    """An `InputError` for a SQLite error that the user can mend; any other as it is."""
     code = getattr(error, "sqlite_errorname", "")
     if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
         return InputError(f"{path} cannot be written. Check that you may write to its folder.")

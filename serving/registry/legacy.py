@@ -36,6 +36,7 @@ def retire_legacy_files(folder: Path) -> None:
 
 
 def _read_catalog(path: Path, models: list[str]) -> Catalog:
+    """Format 1's Parquet file as a catalog. Every article stays for `keep_days`."""
     old = pd.read_parquet(path).set_index("id").sort_index()
     state = old.attrs
     check_format(path, state.get("format"), 1)

@@ -72,6 +72,7 @@ def _loosely(ids: pd.Index) -> pd.Index:
 
 
 def _check_size(old: pd.Index, new: pd.Index, removed: pd.Index) -> None:
+    """Refuse a refresh that removes or adds much of the catalog."""
     if len(removed) > max(MAX_WITHDRAWN_SHARE * len(old), MAX_WITHDRAWN):
         raise InputError(
             f"Nothing was changed. This would withdraw {len(removed):,} of the catalog's "

@@ -43,6 +43,7 @@ def publish_training(registry: ModelRegistry, training: Training) -> None:
 
 
 def _reason_to_hold_back(training: Training, state: State) -> str | None:
+    """Why the model cannot be published in this state, or None."""
     served = state.served.get(training.model)
     has_own_data = (state.revision and not state.catalog.demo) or any(
         not version.release.weights.demo for version in state.served.values()
@@ -57,6 +58,7 @@ def _reason_to_hold_back(training: Training, state: State) -> str | None:
 
 
 def _without_weights(training: Training, state: State) -> Change:
+    """The change for a model that is held back: only its logs' deletions."""
     catalog = state.catalog
     if not state.revision or training.weights.demo != catalog.demo:
         return Change(catalog, "training", models=())
@@ -65,6 +67,7 @@ def _without_weights(training: Training, state: State) -> Change:
 
 
 def _with_weights(training: Training, state: State) -> Change:
+    """The change that publishes the model and adds its logs' articles."""
     model, weights, catalog = training.model, training.weights, state.catalog
     messages = []
     if catalog.demo and not weights.demo:

@@ -105,7 +105,7 @@ def test_only_what_a_change_touches_is_redone(copy, capsys):
     def plan(*overrides):
         capsys.readouterr()
         graph = Graph(load_config(overrides=[*own, *overrides]), BeamOptions(), Store(copy))
-        trainer = graph.store.place(graph.trainer(graph.prepare(), "sfi", 0))
+        trainer = graph.store.folder_of(graph.trainer(graph.prepare(), "sfi", 0))
         return trainer, steps(capsys.readouterr().out, "done")
 
     first, _ = plan()

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from components.data.text.settings import DEFAULT_ENCODER
 from models.architectures import BUILT_IN
 from models.errors import InputError
-from pipeline.config.settings import RunSettings, load_config
+from pipeline.config.settings import RunSettings, load_config, local_root
 from pipeline.config.validation import dotted_keys
 from tests.commands import PROJECT, environment
 
@@ -27,7 +27,7 @@ def configured(text, *overrides, models=None, file="config.yaml"):
     return load_config(Path(file), overrides, models)
 
 
-def test_the_default_run_serves_sfi_and_caum_and_only_measures_the_floor():
+def test_the_default_run_serves_sfi_and_caum_and_only_measures_the_baseline():
     config = load_config(overrides=["seeds=[3, 4]"])
     assert config.trainings == [("sfi", 3), ("sfi", 4), ("caum", 3), ("caum", 4), ("popularity", 3)]
     assert [pair for pair in config.trainings if config.is_served(*pair)] == [
@@ -205,3 +205,15 @@ def test_the_manual_gives_every_key_of_a_model_with_a_default_that_it_has():
     assert set(rows) == {key for keys in defaults for key in keys}, "See docs/configuration.md"
     for key, default in rows.items():
         assert default in [keys[key] for keys in defaults if key in keys], key
+
+
+@pytest.mark.parametrize("url", ["gs://bucket/runs", "s3://bucket", "hdfs://host/runs"])
+def test_a_url_is_not_taken_for_a_local_folder(url):
+    for load in (
+        lambda: configured(f"root: {url}"),
+        lambda: load_config(overrides=[f"root={url}"]),
+        lambda: load_config(overrides=[f"data.train={url}"]),
+        lambda: local_root(url),
+    ):
+        with pytest.raises(InputError, match="is a URL, and only local paths work"):
+            load()

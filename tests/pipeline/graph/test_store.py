@@ -85,12 +85,14 @@ def test_a_finished_step_is_reused_without_importing_it(store, capsys):
 
 def test_the_fingerprint_follows_arguments_and_keys_but_not_labels(store):
     def place(**arguments):
-        return store.place(replace(NOTE, arguments=arguments))
+        return store.folder_of(replace(NOTE, arguments=arguments))
 
     assert place(text="a") != place(text="b")
     assert place(text=Keyed("a", 1)) == place(text=Keyed("b", 1)) != place(text=Keyed("a", 2))
-    assert place(source=NOTE) == place(source=store.place(NOTE)) != place(source=place(text="b"))
-    assert store.place(replace(NOTE, label="Other")) == store.place(NOTE)
+    assert (
+        place(source=NOTE) == place(source=store.folder_of(NOTE)) != place(source=place(text="b"))
+    )
+    assert store.folder_of(replace(NOTE, label="Other")) == store.folder_of(NOTE)
 
 
 @pytest.mark.parametrize(
@@ -105,10 +107,10 @@ def test_the_fingerprint_follows_arguments_and_keys_but_not_labels(store):
 )
 def test_the_fingerprint_follows_imports(project, store, file, modules, changes):
     step = replace(NOTE, modules=modules)
-    before = store.place(step)
+    before = store.folder_of(step)
     with (project / file).open("a") as source:
         source.write("EDITED = 1\n")
-    assert (Store(store.root).place(step) != before) == changes
+    assert (Store(store.root).folder_of(step) != before) == changes
 
 
 def test_training_depends_on_layers_and_libraries_and_the_report_on_its_templates():
@@ -125,7 +127,7 @@ def test_an_input_step_is_built_only_for_a_step_that_is_missing(store):
     later = Step("Later", "toy:note", {"source": NOTE})
     store.build(later)
     assert store.has(NOTE)
-    store.remove(store.place(NOTE))
+    store.remove(store.folder_of(NOTE))
     store.build(later)
     assert not store.has(NOTE)
 
@@ -173,8 +175,11 @@ def test_prune_spares_the_last_complete_run_and_later_ones(store):
     store.note_complete_run(started)
     store.build(later)
     assert prune(store) == []
-    assert {artifact.folder for artifact in prune(store, 0)} == {store.place(old), abandoned}
-    assert [a.folder for a in list_artifacts(store)] == [store.place(kept), store.place(later)]
+    assert {artifact.folder for artifact in prune(store, 0)} == {store.folder_of(old), abandoned}
+    assert [a.folder for a in list_artifacts(store)] == [
+        store.folder_of(kept),
+        store.folder_of(later),
+    ]
     assert (store.folder / "models/v1").exists()
 
 
