@@ -11,46 +11,59 @@ from pipeline.config.settings import load_config
 from tests.commands import PROJECT, run
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
-for_each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def commands_in(page):
-    text = page.read_text().replace("\\\n", " ")
-    lines = re.findall(r"^python -m ((?:pipeline|serving)\..*)", text, re.MULTILINE)
-    return [shlex.split(line, comments=True) for line in lines]
+def found(pattern):
+    """Each distinct match in the manual, with its page."""
+    matches = [
+        (page, match)
+        for page in PAGES
+        for match in re.findall(pattern, page.read_text().replace("\\\n", " "), re.MULTILINE)
+    ]
+    assert matches, pattern
+    return list(dict.fromkeys(matches))
 
 
 @cache
-def help_of(*command):
-    return run(PROJECT, "-m", *command, "--help").stdout
+def flags_of(*command):
+    return set(re.findall(r"--[\w-]+", run(PROJECT, "-m", *command, "--help").stdout))
 
 
-@for_each_page
-def test_links_lead_to_a_file_and_a_heading(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+def test_links_lead_to_a_file_and_a_heading():
+    def works(page, path, anchor):
         target = page.parent / path if path else page
-        assert target.exists(), path
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+        if not anchor or not target.exists():
+            return target.exists()
+        headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+        return anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+    links = found(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
+    assert [(page.name, *link) for page, link in links if not works(page, *link)] == []
 
 
-@for_each_page
-def test_commands_use_flags_and_settings_that_exist(page, tmp_path):
-    for module, *words in commands_in(page):
+def test_the_source_files_that_are_named_exist():
+    paths = found(r"`((?:pipeline|components|serving|models|tests)/[a-z_/]+\.\w+)`")
+    assert [(page.name, path) for page, path in paths if not (PROJECT / path).exists()] == []
+
+
+@pytest.mark.parametrize(
+    "line", [line for _, line in found(r"^python -m pipeline\.run (.*--(?:set|config|models).*)")]
+)
+def test_a_runs_settings_and_models_are_accepted(line, tmp_path):
+    words = shlex.split(line, comments=True)
+    pairs = list(zip(words, [*words[1:], ""], strict=True))
+    settings = [value for flag, value in pairs if flag == "--set"]
+    file, models = (dict(pairs).get(flag) for flag in ("--config", "--models"))
+    with chdir(tmp_path):
+        load_config(file and PROJECT / file, settings, models and models.split(","))
+
+
+def test_the_other_commands_use_flags_that_exist():
+    for _, line in found(r"^python -m ((?:pipeline\.(?!run)|serving\.).*)"):
+        module, *words = shlex.split(line, comments=True)
         action = words[:1] if module in ("pipeline.release", "serving.client") else []
-        pairs = list(zip(words, [*words[1:], ""], strict=False))
-        if module != "pipeline.run":
-            flags = {word.partition("=")[0] for word in words if word.startswith("--")}
-            assert flags <= set(re.findall(r"--[\w-]+", help_of(module, *action)))
-            continue
-        # The reader's own files are not here.
-        own = ("data.train=", "data.dev=", "data.test=", "text.pretrained=", "root=")
-        settings = [value for flag, value in pairs if flag == "--set" and not value.startswith(own)]
-        file, models = (dict(pairs).get(flag) for flag in ("--config", "--models"))
-        with chdir(tmp_path):
-            config = load_config(file and PROJECT / file, settings, models and models.split(","))
-        assert config.models
+        if flags := {word.partition("=")[0] for word in words if word.startswith("--")}:
+            assert flags <= flags_of(module, *action), line
 
 
 def test_the_readme_lists_every_page():
