@@ -1,4 +1,4 @@
-"""Exporter: a trained ranker and the logs' articles as one complete SavedModel."""
+"""Exporter: writes a trained ranker and the logs' articles as one complete SavedModel."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,7 +26,7 @@ def exporter(
     """Write `out/model`, whose catalog is every article of `splits`.
 
     Without a `retriever` it has no `recommend` signature. Click counts are those that the Trainer
-    saw, or the Pusher would compare a ranker that reads them on its own answers.
+    saw: counts from the validation split would leak its labels into the Pusher's comparison.
     """
     logs = [Split(folder) for folder in splits]
     vocabulary = load_vocabulary(train, transformed, text, logs, refit)

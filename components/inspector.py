@@ -1,4 +1,4 @@
-"""Inspector: what a trained ranker looks at, for a sample of readers. It keeps no reader's id."""
+"""Inspector: example rankings and click weights for the report. It stores no reader's id."""
 
 from pathlib import Path
 from typing import Any
@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
+from components.data.article_table import ArticleTable
 from components.data.evaluation.files import INSPECTION_FILE, write_figures
 from components.data.splits import Split, merge_articles, read_shard
 from components.data.trained import load_ranker, load_vocabulary
-from models.features.featuriser import Featuriser
-from models.features.history import newest_clicks
+from models.features.featuriser import Vocabulary
 from models.features.tokenizer import split_words
-from models.packing import pack
-from models.ranker import Batch, Ranker, Scored
-from models.settings import ARTICLE_COLUMNS, TITLE_LENGTH
+from models.ranker import Ranker, Scored
+from models.settings import TITLE_LENGTH
 
 SHARDS, READERS, READERS_PER_CALL = 4, 128, 32
 # The profile over history positions needs only a few candidates a reader.
@@ -33,68 +32,62 @@ def inspector(
     refit: bool,
     out: Path,
 ) -> None:
+    """Score a sample of the readers of `split`, and write what `inspect` finds."""
     splits = [Split(train), Split(split)]
     vocabulary = load_vocabulary(train, transformed, text, splits[1:], refit)
     ranker = load_ranker(trained, vocabulary)
-    probe = Probe(ranker, Featuriser(vocabulary, ranker.features), merge_articles(splits))
-    write_figures(out / INSPECTION_FILE, inspect(probe, sample_readers(splits[1])))
+    readers, articles = sample_readers(splits[1]), merge_articles(splits)
+    mentioned = " ".join([*readers["history"], *readers["candidates"]]).split()
+    scorer = DiagnosticScorer(ranker, vocabulary, articles[articles["id"].isin(mentioned)])
+    write_figures(out / INSPECTION_FILE, inspect(scorer, readers))
 
 
-class Probe:
-    """Calls a ranker on impressions, outside an export, where its diagnostics can be seen."""
+class DiagnosticScorer:
+    """Calls a ranker directly, since an export does not return its diagnostics."""
 
-    def __init__(self, ranker: Ranker, featuriser: Featuriser, articles: pd.DataFrame) -> None:
-        self.ranker, self.featuriser = ranker, featuriser
-        self.articles = articles.set_index("id", drop=False)
+    def __init__(self, ranker: Ranker, vocabulary: Vocabulary, articles: pd.DataFrame) -> None:
+        self.ranker = ranker
+        self.table = ArticleTable(articles, vocabulary, ranker.features)
+        self.titles = np.array([None, *articles["title"]], object)
 
     def __call__(self, impressions: pd.DataFrame) -> tuple[Scored, np.ndarray, np.ndarray]:
-        """The ranker's answer, and the titles of the clicks and candidates along its axes.
+        """Return the ranker's output, and the titles of the clicks and candidates along its axes.
 
-        Every impression must have as many candidates.
+        All impressions must have the same number of candidates. Padding has the title None.
         """
-        histories = [each.split() for each in impressions["history"]]
-        candidates = [each.split() for each in impressions["candidates"]]
-        mentioned = {name for names in histories + candidates for name in names}
-        table = self.articles[self.articles.index.isin(mentioned)]
-        row = {name: number for number, name in enumerate(table.index, 1)}
-
-        def rows(lists: list[list[str]]) -> tf.RaggedTensor:
-            return tf.ragged.constant([[row.get(n, 0) for n in ids] for ids in lists], tf.int32)
-
-        columns = {name: tf.constant(table[name].tolist()) for name in ARTICLE_COLUMNS}
-        batch = Batch(
-            pack(self.featuriser.table(columns)),
-            newest_clicks(rows(histories)),
-            self.featuriser.users(tf.constant(impressions["user"].tolist())),
-            rows(candidates).to_tensor(),
-            tf.range(len(impressions)),
+        users, clicked, shown = (
+            tf.constant(impressions[name].tolist()) for name in ("user", "history", "candidates")
+        )
+        history, candidates = self.table.histories(clicked), self.table.rows(shown).to_tensor()
+        batch = self.table.batch(
+            history, self.table.featuriser.users(users), candidates, tf.range(len(impressions))
         )
         scored = tf.nest.map_structure(np.asarray, self.ranker.call(batch))
-        titles = np.array([None, *table["title"]], object)
-        return scored, titles[np.maximum(batch.history, 0)], titles[batch.candidates.numpy()]
+        return scored, self.titles[np.maximum(history, 0)], self.titles[candidates.numpy()]
 
 
 def sample_readers(split: Split) -> pd.DataFrame:
-    """One impression each of readers who have a history; the same for every model."""
+    """Sample one impression each from readers who have a history; the same for every model."""
     shards = split.shards[:: -(-len(split.shards) // SHARDS)]
     impressions = pd.concat(map(read_shard, shards)).sample(frac=1, random_state=0)
     repeated = impressions["user"].duplicated() & (impressions["user"] != "")
     return impressions[(impressions["history"] != "") & ~repeated].head(READERS)
 
 
-def inspect(probe: Probe, readers: pd.DataFrame) -> dict[str, Any]:
+def inspect(scorer: DiagnosticScorer, readers: pd.DataFrame) -> dict[str, Any]:
+    """Return a few example rankings and, for a model with a selector, its profile by position."""
     # Readers with more clicks and candidates than are shown make the better examples.
     clicks, candidates = (readers[name].str.count(" ") + 1 for name in ("history", "candidates"))
     suitability = clicks.clip(upper=2 * REASONS) * candidates.between(2 * RECOMMENDATIONS, 60)
     chosen = np.argsort(-suitability.to_numpy(), kind="stable")[:EXAMPLES]
-    answers = [probe(readers.iloc[[row]]) for row in chosen]
+    answers = [scorer(readers.iloc[[row]]) for row in chosen]
     selects = any("informativeness" in scored.diagnostics for scored, _, _ in answers)
     return {
         "examples": [
             _example(*answer, readers["labels"].iloc[row])
             for row, answer in zip(chosen, answers, strict=True)
         ],
-        "informativeness": _profile(probe, readers) if selects else [],
+        "informativeness": _informativeness_by_position(scorer, readers) if selects else [],
         "readers": len(readers),
     }
 
@@ -102,6 +95,7 @@ def inspect(probe: Probe, readers: pd.DataFrame) -> dict[str, Any]:
 def _example(
     scored: Scored, clicks: np.ndarray, candidates: np.ndarray, labels: str
 ) -> dict[str, Any]:
+    """Describe one impression: its top candidates, and the clicks that weigh most for the first."""
     clicks, candidates = clicks[0], candidates[0]
     mask = np.not_equal(clicks, np.array(None))
     order = np.argsort(-scored.scores[0], kind="stable")
@@ -134,15 +128,17 @@ def _example(
     return example
 
 
-def _profile(probe: Probe, readers: pd.DataFrame) -> list[dict[str, Any]]:
-    """Informativeness at each position of the history; 1 is the newest click."""
+def _informativeness_by_position(
+    scorer: DiagnosticScorer, readers: pd.DataFrame
+) -> list[dict[str, Any]]:
+    """Summarise the informativeness at each position of the history; 1 is the newest click."""
     # Drawn at random, since some logs list the clicked candidates first.
     random = np.random.default_rng(0)
     drawn = [random.choice(each.split(), PROFILE_CANDIDATES) for each in readers["candidates"]]
     readers = readers.assign(candidates=[" ".join(ids) for ids in drawn])
     tables = []
     for start in range(0, len(readers), READERS_PER_CALL):
-        scored, clicks, _ = probe(readers.iloc[start : start + READERS_PER_CALL])
+        scored, clicks, _ = scorer(readers.iloc[start : start + READERS_PER_CALL])
         values = scored.diagnostics["informativeness"]
         mask = np.broadcast_to(np.not_equal(clicks, np.array(None))[:, None], values.shape)
         table = {

@@ -12,7 +12,8 @@ import tensorflow_recommenders as tfrs
 from components.data.article_table import ArticleTable
 from components.data.negative_sampling import sample_clicks
 from components.data.splits import Fitted, Split
-from components.data.trained import load_vocabulary, new_towers
+from components.data.trained import WEIGHTS, load_vocabulary, new_towers
+from components.data.weights import save_weights
 from components.support.progress import track
 from models.encoded import Tensor
 from models.fitting.optimizer import LazyAdam
@@ -29,7 +30,7 @@ NEWEST_IMPRESSIONS = 100_000
 
 
 class Pairs(NamedTuple):
-    """Clicks, as rows of the article table."""
+    """Pairs of a history and the click that followed it, as rows of the article table."""
 
     history: np.ndarray  # [clicks, most past clicks]
     clicked: np.ndarray  # [clicks]
@@ -37,7 +38,7 @@ class Pairs(NamedTuple):
 
 
 def retriever(*, train: Path, transformed: Path, text: Path, seed: int, out: Path) -> None:
-    """Keeps the epoch with the best recall on the validation split, which may be the start."""
+    """Train the towers, and keep the weights with the best validation recall, even if untrained."""
     keras.utils.set_random_seed(seed)
     vocabulary, fitted = load_vocabulary(train, transformed, text), Fitted(transformed)
     towers = new_towers(vocabulary)
@@ -65,7 +66,7 @@ def retriever(*, train: Path, transformed: Path, text: Path, seed: int, out: Pat
                 readers(history),
                 articles(clicked),
                 candidate_ids=clicked,
-                # Other readers' clicks are the negatives, which would else punish the popular.
+                # Other readers' clicks are the negatives, so correct for their popularity.
                 candidate_sampling_probability=tf.gather(shares, clicked),
             )
         optimizer.apply(tape.gradient(loss, optimizer.variables), tf.constant(LEARNING_RATE))
@@ -80,23 +81,22 @@ def retriever(*, train: Path, transformed: Path, text: Path, seed: int, out: Pat
             metric.update_state(readers(history), tf.zeros([len(clicked), SIZE]), clicked)
         return float(metric.result()[0])
 
-    def trained_weights() -> list[np.ndarray]:
-        return [weight.numpy() for weight in towers.trainable_weights]
-
     towers.initialise_reader_bias(articles(fit.clicked))
     random = np.random.default_rng(seed)
-    recalls, weights = [recall()], [trained_weights()]
+    recalls = [recall()]
+    save_weights(towers, out / WEIGHTS)
     for _ in track(range(EPOCHS), "Training the retriever"):
         order = random.permutation(len(fit.clicked))
         for batch in np.array_split(order, -(-len(order) // BATCH_SIZE)):
             step(fit.history[batch], fit.clicked[batch])
         recalls.append(recall())
-        weights.append(trained_weights())
-    np.savez(out / "weights.npz", *weights[int(np.argmax(recalls))])
+        if recalls[-1] > max(recalls[:-1]):
+            save_weights(towers, out / WEIGHTS)
     write_json(out / "training.json", {"validation_recall_by_epoch": recalls})
 
 
 def _pairs(split: Split, table: ArticleTable) -> Pairs:
+    """Read the clicks of the split's newest impressions."""
     shards = split.impressions()
     newest = next(shards)
     for shard in shards:

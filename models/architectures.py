@@ -39,14 +39,14 @@ class CaumSettings(RankerSettings):
 
 
 class SimilaritySettings(RankerSettings):
-    # What is fitted to the word vectors would no longer suit them.
+    # Statistics are fitted on the word vectors, so the vectors must not change afterwards.
     train_word_vectors: Literal[False] = False
 
 
 class FusionSettings(SimilaritySettings):
     selected: Selected = 5
     threshold: Annotated[float, Field(ge=0, le=1)] = 0.2
-    # None leaves it to the validation split, which a refit lacks. 0 skips gradient descent.
+    # The neural part's weight. None fits it on the validation split; 0 skips gradient descent.
     refinement_trust: NonNegativeFloat | None = None
 
     def refit_error(self) -> str | None:
@@ -65,7 +65,7 @@ class Architecture(NamedTuple):
     train: Mapping[str, Any] = {}
 
 
-# These start as a measure of similarity, which larger steps undo faster than small logs repay.
+# These models are initialised to rank by similarity, and on small logs a higher rate unlearns that.
 _LOW_LEARNING_RATE = {"learning_rate": 0.0001, "patience": 1}
 
 BUILT_IN = {
@@ -87,17 +87,17 @@ BUILT_IN = {
 
 
 def ranker_path(architecture: str) -> str:
-    """`module:Class` for a built-in name; a user's own `module:Class` as it is."""
+    """Return the `module:Class` of a built-in name, and a user's own `module:Class` unchanged."""
     return BUILT_IN[architecture].ranker if architecture in BUILT_IN else architecture
 
 
 def ranker_class(architecture: str) -> Any:
-    """Imports TensorFlow."""
+    """Import and return the ranker's class. This imports TensorFlow."""
     return pkgutil.resolve_name(ranker_path(architecture))
 
 
 def settings_class(architecture: str) -> type[RankerSettings]:
-    """Imports TensorFlow only for a user's own class."""
+    """Return the ranker's settings class. This imports TensorFlow only for a user's own class."""
     if architecture in BUILT_IN:
         return BUILT_IN[architecture].settings
     return ranker_class(architecture).settings_type

@@ -1,4 +1,4 @@
-"""Article features in the form that rankers read: no padded word, and each distinct word once."""
+"""Packs padded texts into the form that rankers read: no padding, and each distinct word once."""
 
 from collections.abc import Collection
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ TEXT_LENGTHS = {"title": TITLE_LENGTH, "abstract": ABSTRACT_LENGTH}
 
 
 class Text(NamedTuple):
-    """The texts of several articles, end to end. Token 0 is padding."""
+    """The texts of several articles, concatenated. Token 0 is padding."""
 
     words: Tensor  # [distinct words], ids in the vocabulary
     tokens: Tensor  # [tokens], rows of `words`
@@ -39,7 +39,7 @@ def pack_text(ids: Tensor) -> Text:
 
 
 def pack(features: dict[str, Tensor]) -> dict[str, Any]:
-    """The featuriser's output, with each text packed."""
+    """Return the featuriser's output with each text packed."""
     return {
         name: pack_text(values) if name in TEXT_LENGTHS else values
         for name, values in features.items()

@@ -1,4 +1,4 @@
-"""The three steps that every model consists of."""
+"""The `Ranker` base class, with its inputs, outputs and training interface."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -16,6 +16,8 @@ from models.settings import RankerSettings, Sizes
 
 
 class Scored(NamedTuple):
+    """What a ranker's `score` returns."""
+
     scores: Tensor  # [readers, candidates]
     # How much each past click counts towards each score; 0 for padding. `explain` returns it.
     click_weights: Tensor  # [readers, candidates, clicks]
@@ -37,7 +39,7 @@ class Batch(NamedTuple):
 
 
 class TrainingContext(Protocol):
-    """What the Trainer offers to a ranker that is being fitted."""
+    """The data and operations that the Trainer gives to `Ranker.learn`."""
 
     def descend(self, variables: Sequence[keras.Variable]) -> None:
         """Run gradient descent on `variables`, and leave the ranker at its best epoch."""
@@ -48,14 +50,14 @@ class TrainingContext(Protocol):
 
     @property
     def sample(self) -> Impressions:
-        """The impressions that descent learns from, or a random sample that fits in memory."""
+        """The training impressions, or a random sample of them that fits in memory."""
 
     @property
     def held_out(self) -> Impressions | None:
         """The validation split; None in a refit."""
 
     def score_held_out(self) -> np.ndarray:
-        """The ranker's present score for each candidate of `held_out`."""
+        """Score each candidate of `held_out` with the ranker's current weights."""
 
     def report(self, name: str, value: float | list[float], meaning: str = "") -> None:
         """Print a fitted value, and add it to the model's `train` figures in `metrics.json`."""
@@ -86,13 +88,13 @@ class Ranker(keras.Model):
             )
 
     def encode_articles(self, articles: dict[str, Any], training: bool = False) -> Encoded:
-        """Tensors of shape `[articles, ...]`. The same for every reader, so they are cached."""
+        """Encode features as `[articles, ...]`. Serving caches the result for all readers."""
         raise NotImplementedError
 
     def encode_reader(
         self, history: Encoded, mask: Tensor, users: Tensor, training: bool = False
     ) -> Encoded:
-        """Tensors of shape `[readers, ...]`, from encoded clicks `[readers, clicks, ...]`.
+        """Encode each reader as `[readers, ...]`, from encoded clicks `[readers, clicks, ...]`.
 
         Clicks come newest first, and there are at most 50. `mask` is false for padding.
         """

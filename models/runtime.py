@@ -18,7 +18,7 @@ def start_tensorflow() -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"
     # Recommenders refuses to import without this. It changes only `tf.keras`, which we never use.
     os.environ["TF_USE_LEGACY_KERAS"] = "1"
-    # Else every session would take the thread count of whichever device was made first.
+    # Otherwise every session would take the thread count of whichever device was made first.
     os.environ["TF_OVERRIDE_GLOBAL_THREADPOOL"] = "1"
     _keep_freed_memory()
     with _silence_native_stderr():
@@ -39,7 +39,7 @@ def _keep_freed_memory() -> None:
 
 @contextmanager
 def _silence_native_stderr() -> Iterator[None]:
-    """TensorFlow's libraries log as they load, before they read any logging setting."""
+    """Discard stderr, where TensorFlow's libraries log before they read any logging setting."""
     sys.stderr.flush()
     saved = os.dup(2)
     with Path(os.devnull).open("w") as nowhere:

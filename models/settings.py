@@ -1,4 +1,4 @@
-"""What every setting and every ranker's settings have in common. Imports no TensorFlow."""
+"""Input sizes, and the base classes of all settings. Imports no TensorFlow."""
 
 from typing import Annotated, Literal
 
@@ -44,7 +44,7 @@ class RankerSettings(Settings):
 
 
 class Sizes(Settings):
-    """What a ranker has to know of the training data to shape its weights."""
+    """The vocabulary's sizes, which determine the shapes of a ranker's weights."""
 
     words: int
     word_size: int

@@ -1,4 +1,4 @@
-"""The retriever's model: cheap enough to compare a reader with every current article."""
+"""The retriever's two-tower model, cheap enough to compare a reader with every current article."""
 
 from typing import Any
 
@@ -19,11 +19,12 @@ class TwoTower(Layer):
     """Unit vectors for articles and for readers, whose dot product ranks articles for a reader.
 
     An article starts as its title's weighted word vectors plus its category, and a reader as the
-    mean of their clicks. Training adds a correction to each, from zero, so that little data leaves
-    a plain similarity search.
+    mean of their clicks. Training adds a correction to each, which starts at zero, so with little
+    data this is a plain similarity search.
     """
 
     features = ("title", "category")
+    unsaved = ("word_table",)  # `set_word_vectors` derives it from the vocabulary
 
     def __init__(self, words: int, categories: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -34,11 +35,11 @@ class TwoTower(Layer):
         self.category_table = self.matrix("categories", categories, SIZE, initializer=small)
         self.article_kernel = self.matrix("article_kernel", SIZE, SIZE, initializer="zeros")
         self.reader_kernel = self.matrix("reader_kernel", SIZE, SIZE, initializer="zeros")
-        # What every reader likes; all that there is to go on for a reader with no history.
+        # Added to every reader's vector. A reader with no history has only this.
         self.reader_bias = self.bias("reader_bias", SIZE)
 
     def set_word_vectors(self, vocabulary: Vocabulary) -> None:
-        """Keep the word vectors' main directions, and weigh down the commonest words."""
+        """Fill the word table: reduce the vectors by PCA, and down-weight frequent words."""
         vectors = vocabulary.word_vectors
         _, directions = np.linalg.eigh(vectors.T @ vectors)
         reduced = vectors @ directions[:, -SIZE:]
@@ -47,25 +48,26 @@ class TwoTower(Layer):
         self.word_table.assign(np.pad(weighted, [(0, 0), (0, SIZE - reduced.shape[1])]))
 
     def initialise_reader_bias(self, clicked: Tensor) -> None:
-        """Lean slightly towards these `[clicks, size]` vectors.
+        """Start the reader bias as a short vector along the mean of `[clicks, size]`.
 
-        A new reader's vector would else start as zeros, which rank nothing, and whose
+        A new reader's vector would otherwise start as zeros, which rank nothing, and whose
         normalisation has a gradient large enough to stall Adam.
         """
         self.reader_bias.assign(0.1 * ops.normalize(ops.mean(clicked, axis=0)))
 
     def titles(self, word_ids: Tensor) -> Tensor:
-        """`[articles, size]`. Nothing in it is trained, so it is computed once."""
+        """Embed titles as `[articles, size]`. No trained weight is used, so it can be cached."""
         words = ops.cast(ops.take(self.word_table, word_ids, axis=0), "float32")
         return ops.normalize(ops.sum(words, axis=1))
 
     def articles(self, titles: Tensor, categories: Tensor) -> Tensor:
+        """Return article vectors `[articles, size]`, from `titles`' result and category ids."""
         known = ops.cast(categories > 0, titles.dtype)[:, None]
         category = ops.take(self.category_table, categories, axis=0) * known
         return ops.normalize(titles + titles @ self.article_kernel + category)
 
     def readers(self, clicks: Tensor, mask: Tensor) -> Tensor:
-        """From article vectors `[readers, clicks, size]` and their mask."""
+        """Return reader vectors, from article vectors `[readers, clicks, size]` and their mask."""
         mean_click = ops.normalize(
             ops.sum(clicks * ops.cast(mask, clicks.dtype)[..., None], axis=1)
         )

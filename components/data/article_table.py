@@ -1,4 +1,4 @@
-"""The articles of the training logs, featurised once."""
+"""A table of featurised articles, from which batches are built."""
 
 from collections.abc import Collection
 
@@ -10,6 +10,8 @@ from models.encoded import Tensor
 from models.features.featuriser import Featuriser, Vocabulary, lookup_table
 from models.features.history import newest_clicks
 from models.fitting.impressions import Impressions
+from models.packing import pack
+from models.ranker import Batch
 from models.settings import ARTICLE_COLUMNS
 
 
@@ -25,19 +27,28 @@ class ArticleTable:
         self.features = self.featuriser.table(columns)
 
     def rows(self, ids: Tensor) -> tf.RaggedTensor:
-        """The rows of the space-separated ids in each of `[impressions]` strings; 0 if unknown."""
+        """Look up the space-separated ids in each of `[impressions]` strings; 0 if unknown."""
         split = tf.strings.split(ids, " ")
         return split.with_values(self.numbers.lookup(split.values))
 
     def histories(self, ids: Tensor) -> Tensor:
-        """`[impressions, most clicks]` rows, newest first and padded with -1."""
+        """Look up histories as `[impressions, most clicks]`, newest first and padded with -1."""
         return newest_clicks(self.rows(ids))
 
     def take(self, rows: Tensor) -> dict[str, Tensor]:
         return {name: tf.gather(values, rows) for name, values in self.features.items()}
 
+    def batch(self, history: Tensor, users: Tensor, candidates: Tensor, readers: Tensor) -> Batch:
+        """Build a ranker's input, with only the articles and history columns that it uses.
+
+        The arguments are the fields of `Batch`, except that articles are rows of this table.
+        """
+        width = tf.reduce_max(tf.math.count_nonzero(history >= 0, axis=1))
+        rows, history, candidates = distinct_rows(history[:, :width], candidates)
+        return Batch(pack(self.take(rows)), history, users, candidates, readers)
+
     def impressions(self, frame: pd.DataFrame) -> Impressions:
-        """The impressions of a shard's frame, in its order."""
+        """Convert a data frame of labelled impressions to tensors, in the same order."""
         users, history, shown = (
             tf.constant(frame[name].tolist(), tf.string)
             for name in ("user", "history", "candidates")
@@ -55,7 +66,7 @@ class ArticleTable:
 
 
 def distinct_rows(history: Tensor, candidates: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The rows that are used, the placeholder first, and both arguments as indices into those."""
+    """Return the distinct rows used, row 0 first, and both arguments as indices into them."""
     clicks = tf.reshape(tf.maximum(history, 0), [-1])
     rows, index = tf.unique(tf.concat([[0], clicks, tf.reshape(candidates, [-1])], axis=0))
     _, of_clicks, of_candidates = tf.split(index, [1, tf.size(clicks), -1])

@@ -1,4 +1,4 @@
-"""From a shard of impressions to its clicks, each with negatives, all in whole-shard ops."""
+"""Negative sampling for a whole shard of impressions at once, in TensorFlow ops."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from models.encoded import Tensor
 
 
 class Clicks(NamedTuple):
-    """Clicks in order of history length. Those of one impression are neighbours."""
+    """Clicks in order of history length. Those of one impression are adjacent."""
 
     history: Tensor  # [impressions, most clicks]
     users: Tensor  # [impressions]
@@ -20,9 +20,9 @@ class Clicks(NamedTuple):
 def sample_clicks(
     impressions: dict[str, Tensor], table: ArticleTable, negatives: int, seed: Tensor
 ) -> Clicks:
-    """Deal each impression's shuffled negatives out to its clicks, going round again if need be.
+    """Give each click `negatives` non-clicks of its impression, cycling through them shuffled.
 
-    An impression in which everything was clicked has nothing to teach, and gives no clicks.
+    An impression in which everything was clicked has no negatives, and gives no clicks.
     """
     negative_seed, order_seed = tf.unstack(tf.random.split(seed))
     history = table.histories(impressions["history"])

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from components.data.article_table import ArticleTable, distinct_rows
+from components.data.article_table import ArticleTable
 from components.data.negative_sampling import Clicks, sample_clicks
 from components.data.splits import Split
 from components.trainer import cluster
 from components.trainer.padding import pad_batch
 from models.encoded import Tensor
 from models.fitting.settings import TrainSettings
-from models.packing import pack
 from models.ranker import Batch
 
 _COLUMNS = ("user", "history", "candidates", "labels")
@@ -25,7 +24,7 @@ class ReplicaBatch(NamedTuple):
 
     batch: Batch
     mask: Tensor  # [clicks], 1 for a click and 0 for padding
-    step_clicks: Tensor  # [], the real clicks on all devices together
+    step_clicks: Tensor  # [], the number of clicks on all devices together
 
 
 class Batches:
@@ -46,19 +45,19 @@ class Batches:
         self.seed = seed
 
     def epoch(self, number: int, skip: int = 0) -> tf.distribute.DistributedDataset:
-        """An `ReplicaBatch` for each device at each step, without the first `skip` steps."""
+        """A `ReplicaBatch` for each device at each step, without the first `skip` steps."""
         return cluster.strategy().distribute_datasets_from_function(
-            lambda place: self._examples(
+            lambda context: self._dataset(
                 tf.constant(number, tf.int64),
                 tf.constant(skip, tf.int64),
-                place.input_pipeline_id,
-                place.num_input_pipelines,
-                place.num_replicas_in_sync,
+                context.input_pipeline_id,
+                context.num_input_pipelines,
+                context.num_replicas_in_sync,
             ).prefetch(4)
         )
 
     @tf.function(autograph=False)  # Traced once, rather than for each epoch.
-    def _examples(
+    def _dataset(
         self, epoch: Tensor, skip: Tensor, worker: int, workers: int, devices: int
     ) -> tf.data.Dataset:
         seeds = tf.random.split(tf.stack([self.seed, epoch]), len(self.shards) + 1)
@@ -68,10 +67,11 @@ class Batches:
         local = devices // workers
         parts = tf.data.Dataset.range(worker * local, (worker + 1) * local, output_type=tf.int32)
         return steps.flat_map(
-            lambda clicks: parts.map(lambda part: self._example(clicks, part, devices))
+            lambda clicks: parts.map(lambda part: self._replica_batch(clicks, part, devices))
         )
 
     def _steps(self, shard: Tensor, seed: Tensor) -> tf.data.Dataset:
+        """Sample one shard's clicks, and return each step's `Clicks` in random order."""
         sample_seed, order_seed = tf.unstack(tf.random.split(seed))
         columns = dict.fromkeys(_COLUMNS, tf.io.FixedLenFeature([], tf.string))
 
@@ -92,22 +92,19 @@ class Batches:
 
         return tf.data.TFRecordDataset(shard).batch(_MAX_SHARD_RECORDS).flat_map(cut)
 
-    def _example(self, clicks: Clicks, part: Tensor, parts: int) -> ReplicaBatch:
+    def _replica_batch(self, clicks: Clicks, part: Tensor, parts: int) -> ReplicaBatch:
+        """Build share number `part` of a step's clicks, padded to the size of the others."""
         count = tf.size(clicks.impression)
         size = -(-(self.settings.batch_size if self.settings.xla else count) // parts)
         places = part * size + tf.range(size)
         chosen = tf.minimum(places, count - 1)
         impressions, readers = tf.unique(tf.gather(clicks.impression, chosen))
-        history = tf.gather(clicks.history, impressions)
-        width = tf.reduce_max(tf.math.count_nonzero(history >= 0, axis=1))
-        rows, history, candidates = distinct_rows(
-            history[:, :width], tf.gather(clicks.candidates, chosen)
-        )
-        batch = Batch(
-            articles=pack(self.table.take(rows)),
-            history=history,
+        batch = self.table.batch(
+            history=tf.gather(clicks.history, impressions),
             users=tf.gather(clicks.users, impressions),
-            candidates=tf.ensure_shape(candidates, [None, 1 + self.settings.negatives]),
+            candidates=tf.ensure_shape(
+                tf.gather(clicks.candidates, chosen), [None, 1 + self.settings.negatives]
+            ),
             readers=readers,
         )
         return ReplicaBatch(

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 @functools.cache
 def strategy() -> tf.distribute.Strategy:
-    """The workers in `TF_CONFIG`, else all local GPUs, else the one device that there is.
+    """Return the strategy for the workers in `TF_CONFIG`, else all local GPUs, else one device.
 
     With `TF_CONFIG`, the first call has to come before any other use of TensorFlow.
     """

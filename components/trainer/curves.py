@@ -1,4 +1,4 @@
-"""A run's TensorBoard folder, which shows one training and never a mix of two."""
+"""Reads and replaces a run's TensorBoard events, so that its folder shows only one training."""
 
 from pathlib import Path
 
@@ -7,11 +7,12 @@ _EVENT_FILES = "events.out.tfevents.*"
 
 
 def read_curves(tensorboard: Path) -> bytes:
-    """All events in the folder. Event files, end to end, are an event file."""
+    """Return all events in the folder. Concatenated event files are a valid event file."""
     return b"".join(file.read_bytes() for file in sorted(tensorboard.glob(_EVENT_FILES)))
 
 
 def replace_curves(tensorboard: Path, events: bytes) -> None:
+    """Delete the folder's event files, and write `events` in their place."""
     tensorboard.mkdir(parents=True, exist_ok=True)
     for file in tensorboard.glob(_EVENT_FILES):
         file.unlink()

@@ -14,10 +14,9 @@ from rich.progress import Progress
 
 from components.data.impressions import has_both_labels
 from components.data.records import read_shard
-from components.data.trained import stored_variables
 from components.trainer import cluster
 from components.trainer.batches import Batches
-from components.trainer.checkpoint import Checkpoint, Stage, restore, snapshot
+from components.trainer.checkpoint import Checkpoint, Stage
 from components.trainer.tensorboard import TensorBoardWriter
 from components.trainer.train_step import TrainStep, learning_rate
 from components.trainer.validation import Validation
@@ -31,10 +30,10 @@ SAMPLE_SIZE = 20_000
 
 
 class TrainingLoop:
-    """Fits a ranker as its `learn` asks, going on from the checkpoint at `path` if there is one.
+    """The `TrainingContext` that a ranker's `learn` is given. It keeps a checkpoint in `folder`.
 
-    After an interruption `learn` runs again from its start. A descent that had ended then only
-    restores its result, so whatever `learn` does between stages happens as it did before.
+    After an interruption `learn` runs again from its start. A finished stage then only restores its
+    weights, so whatever `learn` does between stages gives the same result as before.
     """
 
     def __init__(
@@ -42,15 +41,15 @@ class TrainingLoop:
         ranker: Ranker,
         batches: Batches,
         validation: Validation | None,
-        path: Path,
+        folder: Path,
         tensorboard: Path,
     ) -> None:
         self.ranker = ranker
         self.batches = batches
         self.settings = batches.settings
         self.validation = validation
-        self.path = path
-        self.checkpoint = Checkpoint.load(path)
+        self.folder = folder
+        self.checkpoint = Checkpoint.load(folder)
         self.progress = self.checkpoint.progress
         self.tensorboard = TensorBoardWriter(
             tensorboard if cluster.is_chief() else None, self.checkpoint.curves
@@ -72,7 +71,7 @@ class TrainingLoop:
         self.stages_started += 1
         if not self._is_finished(stage):
             self._run(stage, variables, best)
-        restore(stored_variables(self.ranker), self.checkpoint.snapshots[best])
+        self.checkpoint.restore(best, self.ranker)
 
     @property
     def articles(self) -> dict[str, Tensor]:
@@ -94,7 +93,7 @@ class TrainingLoop:
         return self.validation.impressions if self.validation else None
 
     def score_held_out(self) -> np.ndarray:
-        assert self.validation is not None, "A refit holds nothing out."
+        assert self.validation is not None, "A refit has no validation split."
         return self.validation.scorer(self.ranker)()
 
     def report(self, name: str, value: float | list[float], meaning: str = "") -> None:
@@ -102,6 +101,7 @@ class TrainingLoop:
         console.print(f"  {name} {value} {meaning}".rstrip())
 
     def summary(self) -> dict[str, Any]:
+        """Return the contents of `training.json`."""
         progress, epochs = self.progress, self._epochs()
         speed = best_epoch = None
         if epochs:
@@ -125,16 +125,17 @@ class TrainingLoop:
         return done == self.settings.epochs or done - stage.best >= self.settings.patience
 
     def _run(self, stage: Stage, variables: Sequence[keras.Variable], best: str) -> None:
+        """Train until the stage is finished, and keep its best epoch as the snapshot `best`."""
         step = TrainStep(self.ranker, variables, self.settings, self.batches.epoch(0).element_spec)
-        state = [*stored_variables(self.ranker), *step.optimizer.state]
         validate = self.validation.evaluator(self.ranker) if self.validation else None
         if stage.epochs or stage.steps:
-            restore(state, self.checkpoint.snapshots["latest"])
+            if stage.best:  # Converts a snapshot of version 0.2.0 before the next save.
+                self.checkpoint.restore(best, self.ranker)
+            self.checkpoint.restore("latest", self.ranker, step.optimizer.state)
             console.print(f"  resuming epoch {len(self._epochs()) + 1} after step {stage.steps}")
         while not self._is_finished(stage):
-            results = {"loss": self._train_epoch(stage, step, state)}
-            weights = snapshot(stored_variables(self.ranker))
-            if not all(np.isfinite(values).all() for values in weights):
+            results = {"loss": self._train_epoch(stage, step)}
+            if not all(np.isfinite(weight.numpy()).all() for weight in variables):
                 raise self._diverged("a weight")
             if validate:
                 results |= validate()
@@ -146,49 +147,50 @@ class TrainingLoop:
                 or results["auc"] > stage.epochs[stage.best - 1]["auc"]
             ):
                 stage.best = len(stage.epochs)
-                self.checkpoint.snapshots[best] = weights
+                self.checkpoint.store(best, self.ranker)
             stage.steps, stage.clicks, stage.loss_sum = 0, 0, 0.0
             number = len(self._epochs())
             self.tensorboard.epoch(number, self.progress.steps, results)
-            self._save(state)
+            self._save(step)
             figures = "  ".join(f"{name} {value:.4f}" for name, value in results.items())
             speed = self.progress.clicks / self.progress.step_seconds
             console.print(f"  epoch {number}  {figures}  {speed:,.0f} clicks/s")
 
-    def _train_epoch(self, stage: Stage, step: TrainStep, state: Sequence[Any]) -> float:
+    def _train_epoch(self, stage: Stage, step: TrainStep) -> float:
+        """Run the rest of the stage's current epoch, and return its mean loss."""
         progress, number = self.progress, len(self._epochs())
         with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
             task = bar.add_task(f"  epoch {number + 1}", total=self.batches.clicks)
             started = time.perf_counter()
-            for example in self.batches.epoch(number, skip=stage.steps):
+            for batch in self.batches.epoch(number, skip=stage.steps):
                 done = (
                     len(stage.epochs) + stage.clicks / self.batches.clicks
                 ) / self.settings.epochs
                 rate = learning_rate(self.settings, done)
-                result = step(example, rate)
+                result = step(batch, rate)
                 loss, clicks = float(result.loss), int(result.clicks)
                 if not math.isfinite(loss):
                     raise self._diverged("the loss")
                 seconds = time.perf_counter() - started
-                for tally in (stage, progress):
-                    tally.steps += 1
-                    tally.clicks += clicks
+                for totals in (stage, progress):
+                    totals.steps += 1
+                    totals.clicks += clicks
                 stage.loss_sum += loss * clicks
                 progress.step_seconds += seconds
                 self.tensorboard.step(progress.steps, result, seconds, rate)
                 label = f"  epoch {number + 1}  loss {stage.loss_sum / stage.clicks:.4f}"
                 bar.update(task, completed=stage.clicks, description=label)
                 if time.perf_counter() - self.saved_at >= self.settings.checkpoint_seconds:
-                    self._save(state)
+                    self._save(step)
                 started += seconds
         return stage.loss_sum / stage.clicks
 
-    def _save(self, state: Sequence[Any]) -> None:
+    def _save(self, step: TrainStep) -> None:
         if cluster.is_chief():
             self.progress.seconds += time.perf_counter() - self.saved_at
             self.checkpoint.curves = self.tensorboard.events()
-            self.checkpoint.snapshots["latest"] = snapshot(state)
-            self.checkpoint.save(self.path)
+            self.checkpoint.store("latest", self.ranker, step.optimizer.state)
+            self.checkpoint.save(self.folder)
             del self.checkpoint.snapshots["latest"]
         self.saved_at = time.perf_counter()
 

@@ -1,4 +1,4 @@
-"""Padding that leaves a batch's scores as they are, and XLA with few shapes to compile."""
+"""Pads batches to a few shapes for XLA to compile, without changing their scores."""
 
 from typing import Any
 
@@ -37,7 +37,7 @@ def _pad_feature(values: Any) -> Any:
 
 
 def _repeat_first(values: Tensor, size: Tensor) -> Tensor:
-    """Row 0 is the padding token, the placeholder article or a reader: all safe to repeat."""
+    """Pad to `size` rows with copies of row 0: the padding token, the placeholder or a reader."""
     rows = tf.range(size)
     return tf.gather(values, tf.where(rows < tf.shape(values)[0], rows, 0))
 

@@ -11,6 +11,7 @@ from components.data.splits import Fitted, Split, merge_articles
 from components.data.trained import load_vocabulary, new_ranker, save_ranker
 from components.trainer import cluster
 from components.trainer.batches import Batches
+from components.trainer.checkpoint import Checkpoint
 from components.trainer.curves import CURVES
 from components.trainer.loop import TrainingLoop
 from components.trainer.validation import Validation
@@ -29,12 +30,12 @@ def trainer(
     out: Path,
     extra: Sequence[Path] = (),
 ) -> None:
-    """Train, or go on with what an interrupted call left in `out`.
+    """Train the model, or resume from the checkpoint that an interrupted call left in `out`.
 
     `extra` names further labelled splits to learn from, for a refit. In a cluster every worker
     makes the same call, and only the chief writes.
     """
-    checkpoint, summary = out / "checkpoint.npz", out / "training.json"
+    summary = out / "training.json"
     if not summary.exists():
         fitted, refit = Fitted(transformed), model.train.refit
         logs = [Split(folder) for folder in (train, *extra)]
@@ -47,7 +48,7 @@ def trainer(
         table = ArticleTable(merge_articles(logs), vocabulary, ranker.features)
         validation = None if refit else Validation(fitted.validation, table)
         context = TrainingLoop(
-            ranker, Batches(splits, table, model.train, seed), validation, checkpoint, tensorboard
+            ranker, Batches(splits, table, model.train, seed), validation, out, tensorboard
         )
         with closing(context.tensorboard):
             if not context.progress.stages:
@@ -58,12 +59,12 @@ def trainer(
                 (out / CURVES).write_bytes(context.tensorboard.events())
                 write_json(summary, context.summary())
     if cluster.is_chief():
-        checkpoint.unlink(missing_ok=True)
+        Checkpoint.delete(out)
 
 
 @contextmanager
 def precision(mixed: bool) -> Iterator[None]:
-    """Layers made in here keep float32 weights; bfloat16 has their range, so no loss is scaled."""
+    """Set Keras's dtype policy for new layers. bfloat16 needs no loss scaling."""
     before = keras.config.dtype_policy()
     keras.config.set_dtype_policy("mixed_bfloat16" if mixed else "float32")
     try:

@@ -53,6 +53,7 @@ class TensorBoardWriter:
         self.writer.flush()
 
     def events(self) -> bytes:
+        """Return all events written so far, the earlier ones included."""
         self.writer.flush()
         return read_curves(self.folder) if self.folder else b""
 
@@ -60,7 +61,7 @@ class TensorBoardWriter:
         self.writer.close()
 
     def _write_point(self, step: int) -> None:
-        """Sum up the steps since the last point, since one batch holds one length of history."""
+        """Write averages over the steps since the last point. One batch is not representative."""
         losses, clicks, diagnostics = zip(*self.step_results, strict=True)
         with self.writer.as_default(step):
             tf.summary.scalar("train/loss", np.average(losses, weights=clicks))

@@ -23,7 +23,7 @@ class StepResult(NamedTuple):
 
 
 def learning_rate(settings: TrainSettings, done: float) -> float:
-    """The rate for the step that starts when the share `done` of all epochs is over."""
+    """Return the rate for the step that starts when the share `done` of all epochs is over."""
     if done < settings.warmup:
         return settings.learning_rate * done / settings.warmup
     if settings.schedule == "constant":
@@ -33,7 +33,7 @@ def learning_rate(settings: TrainSettings, done: float) -> float:
 
 
 class TrainStep:
-    """`step(example, rate)` moves `variables` once. `spec` is an epoch's `element_spec`."""
+    """`step(example, rate)` updates `variables` once. `spec` is an epoch's `element_spec`."""
 
     def __init__(
         self,
@@ -79,7 +79,7 @@ class TrainStep:
             loss = tf.reduce_sum(losses * example.mask) / example.step_clicks
             for penalty in self.ranker.losses:
                 loss += tf.cast(penalty, tf.float32) / self.strategy.num_replicas_in_sync
-        # Anything finer than a number for each candidate and click is left uncomputed.
+        # Larger diagnostics are dropped, so that the graph does not compute them.
         diagnostics = {
             name: tf.cast(values, tf.float32)
             for name, values in scored.diagnostics.items()

@@ -28,12 +28,12 @@ class Validation:
         self.ids = frame["id"].tolist()
 
     def evaluator(self, ranker: Ranker) -> Callable[[], dict[str, float]]:
-        """A function that measures `ranker` as it then is. All is NaN if a score is not finite."""
+        """Return a function that computes the current metrics; NaN if a score is not finite."""
         scorer = self.scorer(ranker)
         return lambda: self._measure(scorer())
 
     def scorer(self, ranker: Ranker) -> Callable[[], np.ndarray]:
-        """A function that scores every candidate with `ranker` as it then is."""
+        """Return a function that scores every candidate with the ranker's current weights."""
         articles, history, users, candidates, *_ = self.impressions
 
         @tf.function(autograph=False)

@@ -18,7 +18,7 @@ FIRST_WORD = PLACEHOLDER + 1
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """All that the featuriser knows."""
+    """The words, labels, users and entities known from training, and their vectors."""
 
     words: Sequence[str]
     # A row for padding, the placeholder and each of `words`, then buckets for all other words.
@@ -65,7 +65,7 @@ class Featuriser(tf.Module):
     | `sentence` | `[sentence_size]` | the sentence encoder's embedding of the title |
 
     One that is `for_export` runs the sentence encoder in the graph. Any other runs eagerly, and
-    asks the vocabulary for embeddings, which remembers them.
+    reads embeddings through the vocabulary's cache.
     """
 
     def __init__(
@@ -86,7 +86,7 @@ class Featuriser(tf.Module):
         self.buckets = len(vocabulary.word_vectors) - self.first_bucket
         self.sentence_size = vocabulary.sizes.sentence_size
         if "sentence" in features:
-            self._embed = self._embedding(vocabulary, for_export)
+            self._embed = self._title_embedder(vocabulary, for_export)
         if "entities" in features:
             vectors = np.array([np.zeros(ENTITY_SIZE), *vocabulary.entities.values()], np.float32)
             self.entity_vectors = tf.Variable(vectors, trainable=False)
@@ -104,12 +104,14 @@ class Featuriser(tf.Module):
         return {name: tf.concat([first[name], rest], 0) for name, rest in self(columns).items()}
 
     def users(self, ids: Tensor) -> Tensor:
-        """User numbers; 0 for an unknown user, and for all if the ranker does not read them."""
+        """Look up user ids. An unknown user is 0, as is everyone if `user` is not a feature."""
         if "user" not in self.tables:
             return tf.zeros(tf.shape(ids), tf.int32)
         return self.tables["user"].lookup(ids)
 
-    def _embedding(self, vocabulary: Vocabulary, for_export: bool) -> Callable[[Tensor], Tensor]:
+    def _title_embedder(
+        self, vocabulary: Vocabulary, for_export: bool
+    ) -> Callable[[Tensor], Tensor]:
         sentences = vocabulary.sentences
         assert sentences is not None, "`sentence` needs a sentence encoder: see `sentence_size`."
         if not for_export:
@@ -137,7 +139,8 @@ class Featuriser(tf.Module):
         return ids.to_tensor(shape=[None, length])
 
     def _entities(self, lists: Tensor) -> Tensor:
-        # There is no JSON op, and a quote inside a JSON string is escaped, so this cannot misfire.
+        """Look up the vectors of the first distinct known entities in each JSON list."""
+        # There is no JSON op, and a quote inside a JSON string is escaped, so only keys match.
         pattern = r'(?s).*?"WikidataId"\s*:\s*"([^"]*)"|.+'
         ids = tf.strings.split(tf.strings.regex_replace(lists, pattern, r"\1 "))
         rows = ids.with_values(self.tables["entities"].lookup(ids.values))

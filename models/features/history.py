@@ -1,4 +1,4 @@
-"""The one rule for which of a reader's clicks count, in training and in serving."""
+"""Filters and truncates histories, in the same way for training and serving."""
 
 import tensorflow as tf
 

@@ -9,7 +9,7 @@ from models.encoded import Tensor
 
 
 class Impressions(NamedTuple):
-    """Each has a click and a pass. They come oldest first, as rows of `articles`."""
+    """Impressions that each have a click and a non-click, oldest first, as rows of `articles`."""
 
     articles: dict[str, Tensor]  # the features of just their articles; row 0 is the placeholder
     history: Tensor  # [impressions, clicks], newest first, -1 for padding, never empty
@@ -20,10 +20,11 @@ class Impressions(NamedTuple):
 
     @property
     def counts(self) -> np.ndarray:
+        """The number of candidates in each impression."""
         return self.candidates.row_lengths().numpy()
 
     def subset(self, kept: np.ndarray) -> "Impressions":
-        """Those where `kept` is true, as rows of the same `articles`."""
+        """Return the impressions where `kept` is true, with the same `articles`."""
         rows = np.flatnonzero(kept)
         return self._replace(
             history=tf.gather(self.history, rows),

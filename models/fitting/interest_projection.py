@@ -1,4 +1,4 @@
-"""The directions on which one reader's clicks agree, in closed form."""
+"""Fits, in closed form, a projection under which one reader's clicks are most alike."""
 
 import numpy as np
 import scipy.linalg
@@ -6,19 +6,20 @@ import scipy.sparse
 
 # As a share of the vectors' whole variance.
 RIDGE = 0.01
-# A direction is stretched by this power of how much a reader's clicks agree on it.
+# Each direction is scaled by its eigenvalue to this power.
 EIGENVALUE_POWER = 0.3
 
 
 def fit_interest_projection(
     vectors: np.ndarray, histories: np.ndarray, size: int
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """A centre, and a kernel to the `size` directions on which a reader's clicks agree the most.
+    """Return a centre, and a kernel onto the `size` directions that best tell readers apart.
 
-    `histories` is `[readers, clicks]`, rows of `vectors` padded with -1. They hold many times more
-    clicks than the impressions do, and need no labels. This is a discriminant analysis with readers
-    as its classes: it solves `shared v = agreement (total + ridge) v`, where `shared` is the
-    covariance between two different clicks of one reader. None if they show no taste.
+    `histories` is `[readers, clicks]`, rows of `vectors` padded with -1. Histories hold many times
+    more clicks than impressions do, and need no labels. This is linear discriminant analysis with
+    readers as the classes: it solves `shared v = eigenvalue (total + ridge) v`, where `shared` is
+    the covariance between two different clicks of one reader. Returns None if there are too few
+    histories, or no eigenvalue is positive.
     """
     histories = np.unique(histories[np.sum(histories >= 0, axis=1) > 1], axis=0)
     if len(histories) < 2:
@@ -35,8 +36,8 @@ def fit_interest_projection(
     shared = (sums.T / others) @ sums - (centred.T * ((1 / others) @ clicked)) @ centred
     total = (centred.T * reads) @ centred
     ridge = RIDGE * np.trace(total) + 1e-6
-    agreements, directions = scipy.linalg.eigh(shared, total + ridge * np.eye(len(centre)))
-    kernel = (directions * np.maximum(agreements, 0) ** EIGENVALUE_POWER)[:, ::-1][:, :size]
+    eigenvalues, directions = scipy.linalg.eigh(shared, total + ridge * np.eye(len(centre)))
+    kernel = (directions * np.maximum(eigenvalues, 0) ** EIGENVALUE_POWER)[:, ::-1][:, :size]
     if not kernel.any():
         return None
     kernel /= np.linalg.norm(kernel, axis=0).max()

@@ -1,4 +1,4 @@
-"""Adam, at a cost that does not grow with the vocabulary."""
+"""Lazy Adam, whose cost does not grow with the vocabulary."""
 
 from collections.abc import Sequence
 
@@ -28,6 +28,7 @@ class LazyAdam:
 
     @property
     def state(self) -> list[tf.Variable]:
+        """The step count and the moments, which a checkpoint has to keep."""
         return [self.steps, *self.means, *self.squares]
 
     def apply(self, gradients: Sequence[Tensor], rate: Tensor) -> None:

@@ -9,7 +9,7 @@ from models.settings import RankerSettings, Settings, Share
 
 class TrainSettings(Settings):
     epochs: PositiveInt = 5
-    # Clicks to a step, over all devices together.
+    # Clicks per step, over all devices together.
     batch_size: PositiveInt = 100
     learning_rate: PositiveFloat = 0.001
     # Stop after this many epochs without a better validation AUC.
@@ -27,7 +27,7 @@ class TrainSettings(Settings):
 
 
 class ModelSpec(Settings):
-    """All that the Trainer is told about one entry under `models`."""
+    """One model's architecture, its own settings and its training settings."""
 
     architecture: str
     settings: SerializeAsAny[RankerSettings]

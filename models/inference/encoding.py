@@ -15,7 +15,7 @@ ARTICLES_AT_ONCE = 1024
 
 
 def encode(ranker: Ranker, features: dict[str, Tensor]) -> Encoded:
-    """Encode articles for keeping. Every path rounds their word vectors here, so all agree."""
+    """Encode articles for a cache. Word vectors are rounded here, so that all paths agree."""
     encoded = ranker.encode_articles(pack(features))
     if WORDS in encoded:
         encoded[WORDS] = tf.cast(encoded[WORDS], tf.float16)
@@ -23,14 +23,14 @@ def encode(ranker: Ranker, features: dict[str, Tensor]) -> Encoded:
 
 
 def encode_all(ranker: Ranker, features: dict[str, Tensor]) -> Encoded:
-    """`encode`, a bounded number of articles at a time."""
+    """Run `encode` in chunks, and join the results."""
     return join([encode(ranker, part) for part in in_chunks(features)])
 
 
 def for_each_article(
     compute: Callable[[dict[str, Any]], Tensor], features: dict[str, Tensor]
 ) -> np.ndarray:
-    """`compute` of the packed features, a bounded number of articles at a time."""
+    """Run `compute` on the packed features in chunks, and concatenate the results."""
     return np.concatenate([compute(pack(part)) for part in in_chunks(features)])
 
 
@@ -40,7 +40,7 @@ def in_chunks(features: dict[str, Tensor]) -> Iterator[dict[str, Tensor]]:
 
 
 def select(table: Encoded, rows: Tensor) -> Encoded:
-    """A table of just these `rows`, with just their words."""
+    """Return a table of only these `rows`, and only their words."""
     chosen = {name: tf.gather(values, rows) for name, values in table.items() if name != WORDS}
     if WORDS in table:
         slots = tf.reshape(chosen[SLOTS], [-1])
@@ -52,7 +52,7 @@ def select(table: Encoded, rows: Tensor) -> Encoded:
 
 
 def join(tables: Sequence[Encoded]) -> Encoded:
-    """Several tables, one after another."""
+    """Concatenate tables of encoded articles."""
     joined = {name: tf.concat([table[name] for table in tables], 0) for name in tables[0]}
     if WORDS in joined:
         starts = tf.cumsum([tf.shape(table[WORDS])[0] for table in tables], exclusive=True)

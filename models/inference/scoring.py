@@ -13,10 +13,10 @@ from models.ranker import Ranker
 from models.settings import HISTORY_LENGTH
 
 # Histories and candidates are padded to few shapes. oneDNN compiles its kernels for each, which
-# takes as long as the scoring, and remembers only about a hundred shapes' worth.
+# takes as long as the scoring, and caches those of only about a hundred shapes.
 CLICKS_STEP = 4
 PIECE_SIZES = (4, 8, 12, 16, 20, 24, 32, 64)
-# Of readers, and of each one's pieces. With the largest piece, this bounds the memory of a call.
+# For readers, and for each one's pieces. With the largest piece, this bounds a call's memory.
 PARALLEL_ITERATIONS = 4
 
 # From rows to a table of those articles.
@@ -31,12 +31,12 @@ class Scorer(NamedTuple):
 
 
 def encode_reader(ranker: Ranker, clicks: Encoded, mask: Tensor, user: Tensor) -> Encoded:
-    """One reader, from the articles that they clicked, newest first."""
+    """Encode one reader, from the articles that they clicked, newest first."""
     return ranker.encode_reader(_add_reader_axis(ranker, clicks), mask[None], user[None])
 
 
 def score_piece(ranker: Ranker, reader: Encoded, candidates: Encoded) -> tuple[Tensor, Tensor]:
-    """Scores `[candidates]` and click weights `[candidates, 50]`."""
+    """Score some of one reader's candidates: `[candidates]`, and weights `[candidates, 50]`."""
     scored = ranker.score(reader, _add_reader_axis(ranker, candidates))
     weights = scored.click_weights[0]
     weights = tf.pad(weights, [[0, 0], [0, HISTORY_LENGTH - tf.shape(weights)[1]]])
@@ -51,13 +51,13 @@ def score_readers(
     candidates: tf.RaggedTensor,
     explain: bool = False,
 ) -> list[Tensor]:
-    """The flat scores of `candidates`, and with `explain` their click weights too.
+    """Return the flat scores of `candidates`, and with `explain` their click weights too.
 
-    `articles_of(number)` looks up the rows that one reader's history and candidates are.
+    `articles_of(number)` returns the function that looks up that reader's rows.
 
     Each reader is scored alone, so none pays for another's padding or can change another's score.
-    Their candidates are scored in two or more pieces, side by side: that keeps cores busier than
-    sharing out each op does, and a piece stays in the processor's cache.
+    Their candidates are scored in two or more pieces, in parallel: that keeps cores busier than
+    splitting each op does, and a piece stays in the processor's cache.
     """
     shapes = [[], [HISTORY_LENGTH]] if explain else [[]]
     bounds = tf.cast(candidates.row_splits, tf.int32)
@@ -88,7 +88,7 @@ def score_readers(
 def score_rows(
     ranker: Ranker, encoded: Encoded, history: Tensor, users: Tensor, candidates: tf.RaggedTensor
 ) -> Tensor:
-    """The flat scores of `candidates`, which like `history` are rows of `encoded`."""
+    """Return the flat scores of `candidates`, which like `history` are rows of `encoded`."""
     scorer = Scorer(partial(encode_reader, ranker), partial(score_piece, ranker))
     return score_readers(scorer, lambda _: partial(select, encoded), history, users, candidates)[0]
 
@@ -101,14 +101,14 @@ def _add_reader_axis(ranker: Ranker, articles: Encoded) -> Encoded:
 
 
 def _piece_size(counts: Tensor) -> Tensor:
-    """The smallest that holds each count, or else the largest."""
+    """Return the smallest of `PIECE_SIZES` that holds each count, or else the largest."""
     return tf.gather(PIECE_SIZES, tf.searchsorted(PIECE_SIZES[:-1], counts))
 
 
 def _map_and_concat(
     compute: Callable[[Tensor], list[Tensor]], count: Tensor, shapes: Sequence[list[int]]
 ) -> list[Tensor]:
-    """Each result of `compute(0)` to `compute(count - 1)`, joined along its first axis."""
+    """Call `compute(0)` to `compute(count - 1)`, and concatenate each of its outputs."""
 
     def step(number: Tensor, arrays: list[tf.TensorArray]) -> tuple[Tensor, list[tf.TensorArray]]:
         pairs = zip(arrays, compute(number), strict=True)

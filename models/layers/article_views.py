@@ -1,4 +1,4 @@
-"""The views of an article that CAUM adds up."""
+"""Encoders of an article's title, entities and category, which CAUM adds up."""
 
 from typing import Any
 
@@ -15,7 +15,14 @@ from models.settings import ENTITY_SIZE
 
 
 class AttentiveText(Layer):
-    """Self-attention over a text's words, then pooling: `[articles, heads * head_size]`."""
+    """Self-attention over a text's words, then pooling: `[articles, heads * head_size]`.
+
+    >>> from models.packing import pack_text
+    >>> titles = pack_text(ops.array([[5, 6, 5], [7, 0, 0]]))
+    >>> vectors = ops.ones((len(titles.words), 8))
+    >>> AttentiveText(size=8, heads=2, head_size=3)(vectors, titles).shape
+    TensorShape([2, 6])
+    """
 
     def __init__(self, size: int, heads: int = 20, head_size: int = 20, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -27,7 +34,13 @@ class AttentiveText(Layer):
 
 
 class EntityView(Layer):
-    """The same over `[articles, 5, 100]` entity vectors. With no entities, the view is zeros."""
+    """Self-attention and pooling over `[articles, 5, 100]` entity vectors: `[articles, size]`.
+
+    An article with no entities gives zeros.
+
+    >>> EntityView(size=8)(ops.ones((2, 5, 100))).shape
+    TensorShape([2, 8])
+    """
 
     def __init__(self, size: int, heads: int = 5, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -41,7 +54,12 @@ class EntityView(Layer):
 
 
 class CategoryView(Layer):
-    """A learned vector for each id of `[articles]`. Id 0, unseen in training, is zeros."""
+    """A learned vector for each id of `[articles]`. Id 0, unseen in training, is zeros.
+
+    >>> vectors = CategoryView(count=3, size=8)(ops.array([2, 0]))
+    >>> ops.any(vectors != 0, axis=1).numpy().tolist()
+    [True, False]
+    """
 
     def __init__(self, count: int, size: int, stddev: float = 0.05, **kwargs: Any) -> None:
         super().__init__(**kwargs)

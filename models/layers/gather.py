@@ -1,4 +1,4 @@
-"""Picking rows of a tensor, which is most of what packed text costs beside its products."""
+"""A faster gather. Apart from matrix products, gathers are the main cost of packed text."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Linear algebra, in the forms that run fastest."""
+"""Matrix products and normalisation, in the forms that run fastest."""
 
 from keras import ops
 
@@ -15,13 +15,13 @@ def linear(values: Tensor, kernel: Tensor) -> Tensor:
 
 
 def dot_products(left: Tensor, right: Tensor) -> Tensor:
-    """`[readers, m, n]`, from `[readers, m, size]` and `[readers, n, size]`."""
+    """Multiply `[readers, m, size]` with `[readers, n, size]` into `[readers, m, n]`."""
     if left.shape[0] != 1:
         return left @ ops.swapaxes(right, 1, 2)
-    # A plain product starts sooner than a batch of one.
+    # A plain product has less overhead than a batch of one.
     return ops.expand_dims(ops.squeeze(left, 0) @ ops.transpose(ops.squeeze(right, 0)), 0)
 
 
 def l2_normalise(vectors: Tensor) -> Tensor:
-    """Scaled to length 1. Zeros stay zeros."""
+    """Scale the last axis to length 1. Zeros stay zeros."""
     return vectors * ops.rsqrt(ops.sum(ops.square(vectors), axis=-1, keepdims=True) + 1e-12)

@@ -1,4 +1,4 @@
-"""Ways to keep padding out of a result, and out of the work."""
+"""Masking and cropping, which keep padding out of results and out of the computation."""
 
 import tensorflow as tf
 from keras import ops
@@ -22,12 +22,12 @@ def masked_softmax(logits: Tensor, mask: Tensor) -> Tensor:
 
 
 def shapes_are_fixed() -> bool:
-    """Under XLA no shape may depend on values, so layers compute their padding too."""
+    """Whether this runs under XLA, where no shape may depend on values, so padding is computed."""
     return tf.__internal__.get_enclosing_xla_context() is not None
 
 
 def round_up(size: Tensor, step: int) -> Tensor:
-    """oneDNN compiles a kernel for every new shape, which takes longer than a little padding."""
+    """Round up to a multiple of `step`, to limit the shapes that oneDNN compiles kernels for."""
     return (size + (step - 1)) // step * step
 
 
@@ -44,7 +44,7 @@ def lengths(slots: Tensor) -> Tensor:
 
 
 def indices_to_compute(needed: Tensor) -> Tensor:
-    """Flat indices that include every true entry of `needed`."""
+    """Return the flat indices where `needed` is true or, under XLA, all indices."""
     if shapes_are_fixed():
         return ops.arange(ops.size(needed), dtype="int32")
     return ops.cast(ops.nonzero(ops.reshape(needed, (-1,)))[0], "int32")

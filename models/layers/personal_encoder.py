@@ -19,6 +19,13 @@ class PersonalEncoder(Layer):
 
     So a call returns only `WORDS` `[tokens, 1, size]` and `SLOTS`, which can be cached. The coarse
     vectors are `pooling.titles(articles, users(ids))`.
+
+    >>> from models.packing import pack_text
+    >>> titles = pack_text(ops.array([[5, 6, 5], [7, 0, 0]]))
+    >>> encoder = PersonalEncoder(word_size=8, users=3, size=6)
+    >>> encoded = encoder(ops.ones((len(titles.words), 8)), titles)
+    >>> encoder.pool_for_unknown_user(encoded).shape
+    TensorShape([2, 6])
     """
 
     levels = 1
@@ -37,7 +44,6 @@ class PersonalEncoder(Layer):
         return {WORDS: tokens[:, None], SLOTS: text.slots}
 
     def pool_for_unknown_user(self, texts: Encoded) -> Tensor:
-        """`[articles, size]`: a call's result, pooled as for an unknown user."""
-        return self.pooling.titles(texts | {SLOTS: texts[SLOTS][None]}, ops.zeros((1, USER_SIZE)))[
-            0
-        ]
+        """Pool a call's result with an unknown user's query, into `[articles, size]`."""
+        of_one_reader = texts | {SLOTS: texts[SLOTS][None]}
+        return self.pooling.titles(of_one_reader, ops.zeros((1, USER_SIZE)))[0]

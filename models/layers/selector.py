@@ -52,7 +52,7 @@ class Selector(Layer):
             self.offset = self.bias("bias", size)
 
     def keys(self, vectors: Tensor) -> Tensor:
-        """Unit selection vectors for `[..., size]`. Each depends on one article alone."""
+        """Project article vectors `[..., size]` to the unit vectors that selection compares."""
         vectors = ops.cast(vectors, self.variable_dtype)
         if self.projection:
             vectors = linear(vectors, self.kernel) + self.offset
@@ -88,6 +88,6 @@ def _gate(informativeness: Tensor, best: Tensor, clicks: Tensor, threshold: floa
 
 
 def scatter_to_history(values: Tensor, clicks: Tensor, history_length: Tensor) -> Tensor:
-    """From `[..., selected]` back to `[..., clicks]`, with 0 for the unselected."""
+    """Scatter `[..., selected]` to their places in `[..., clicks]`, with 0 elsewhere."""
     chosen = ops.equal(clicks[..., None], ops.arange(history_length, dtype=clicks.dtype))
     return ops.sum(values[..., None] * ops.cast(chosen, values.dtype), axis=-2)

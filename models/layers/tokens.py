@@ -1,4 +1,4 @@
-"""Operations on packed text, where tokens `[tokens, ...]` lie end to end with no padding."""
+"""Operations on packed text, where tokens `[tokens, ...]` are concatenated without padding."""
 
 from collections.abc import Callable
 
@@ -25,7 +25,7 @@ def token_mask(text: Text, dtype: str) -> Tensor:
 
 
 def to_tokens(padded: Tensor, text: Text) -> Tensor:
-    """From `[articles, places, ...]` to `[tokens, ...]`. Padding tokens get arbitrary values."""
+    """Pack `[articles, places, ...]` into `[tokens, ...]`. Padding tokens get arbitrary values."""
     flat = ops.reshape(padded, (-1, *padded.shape[2:]))
     return gather(flat, ops.maximum(text.article, 0) * ops.shape(padded)[1] + text.place)
 
@@ -37,7 +37,7 @@ def softmax_in_text(logits: Tensor, text: Text) -> Tensor:
 
 
 def sum_in_text(values: Tensor, text: Text) -> Tensor:
-    """From `[tokens, ...]` to `[articles, ...]`."""
+    """Sum `[tokens, ...]` within each text, into `[articles, ...]`."""
 
     @ops.custom_gradient
     def total(tokens: Tensor) -> tuple[Tensor, Callable[..., Tensor]]:

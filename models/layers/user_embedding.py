@@ -10,7 +10,7 @@ from models.layers.base import Layer
 
 
 class UserEmbedding(Layer):
-    """From `[readers]` to `[readers, size]`. User 0, the unknown one, is zeros.
+    """Embeds user ids `[readers]` as `[readers, size]`. User 0, the unknown one, is zeros.
 
     Every user starts as the unknown one. In training, the share `drop_rate` of readers count as
     unknown, so that a model also learns to rank for those.

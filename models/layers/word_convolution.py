@@ -37,9 +37,10 @@ class WordConvolution(Layer):
 
 
 def _convolve(tokens: Tensor, kernel: Tensor, windows: Tensor) -> Tensor:
-    """Windows are symmetric, so the tokens' gradient is the same convolution, mirrored.
+    """Convolve, with a custom gradient for the tokens: the same convolution, mirrored.
 
-    That picks rows, where the gradient of picking would add them up several times as slowly.
+    That holds because windows are symmetric. It gathers rows, where the default gradient would
+    scatter-add them several times as slowly.
     """
 
     def joined(values: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from models.settings import RankerSettings, Sizes
 
 
 class Dkn(Ranker):
-    """An article is its strongest windows of words and entities. Candidates attend over clicks."""
+    """Max-pooled convolutions over words and entities. Each candidate attends over the clicks."""
 
     features = ("title", "entities")
 

@@ -1,4 +1,4 @@
-"""What most baselines share: one vector for the reader, and one for each article."""
+"""The base class of rankers with one vector for the reader and one for each article."""
 
 from keras import ops
 

@@ -1,4 +1,4 @@
-"""What SFI and FIM share: match a candidate word by word with some of the reader's clicks."""
+"""The base class of SFI and FIM, which match a candidate word by word with some past clicks."""
 
 from collections.abc import Callable
 from typing import Any
@@ -68,7 +68,7 @@ class InteractionRanker(Ranker):
         super().learn(context)
 
     def calibrate(self, context: TrainingContext) -> None:
-        """Start as a measure of similarity, from the titles and histories of the training logs."""
+        """Initialise the encoder to rank by similarity, from training titles and histories."""
         if not self.settings.calibrated or self.personal:
             return
         sample = context.sample
@@ -87,6 +87,7 @@ class InteractionRanker(Ranker):
         self.coarse_gain.assign(COARSE_STDDEV / ops.std(coarse - self.coarse_centre))
 
     def _mean_words(self, articles: dict[str, Any]) -> Tensor:
+        """Return the mean word vector of each title."""
         title = articles["title"]
         vectors = ops.cast(self.words(title.words, training=False), "float32")
         sums = sum_in_text(ops.take(vectors, title.tokens, axis=0), title)
@@ -107,7 +108,7 @@ class InteractionRanker(Ranker):
         return encoded | {"coarse": ops.cast(coarse, encoded["coarse"].dtype)}
 
     def personalise(self, articles: Encoded, reader: Encoded) -> Encoded:
-        """Complete `[readers, articles, ...]` with what a personal encoder could not cache."""
+        """Add the coarse vectors, if they depend on the reader, to `[readers, articles, ...]`."""
         if not self.personal:
             return articles
         coarse = self.encoder.pooling.titles(articles, reader["user"])

@@ -1,4 +1,4 @@
-"""The floor that every model should beat."""
+"""The popularity baseline, which every other model should beat."""
 
 from typing import Any
 

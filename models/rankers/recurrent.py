@@ -1,4 +1,4 @@
-"""What LSTUR and the GRU model share: the reader is a GRU's final state."""
+"""The base class of LSTUR and the GRU model, in which the reader is a GRU's final state."""
 
 from keras import ops
 

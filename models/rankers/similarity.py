@@ -1,4 +1,4 @@
-"""The scorer that needs no training."""
+"""A ranker by title similarity, which needs neither labels nor gradient descent."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ class Similarity(Ranker):
         )
 
     def learn(self, context: TrainingContext) -> None:
-        """Reads titles and histories, and no labels."""
+        """Fit the words' IDF, the mean title and the mean click. No labels are read."""
         self.title_embedding.fit_idf(np.asarray(context.articles["title"]))
         embeddings = for_each_article(self._raw_embeddings, context.articles)[1:]
         self.title_embedding.centre.assign(np.mean(l2_normalise(embeddings), axis=0))
@@ -51,6 +51,7 @@ class Similarity(Ranker):
         )
 
     def embeddings(self, articles: dict[str, Any]) -> Tensor:
+        """Return the titles' centred unit embeddings, `[articles, size]`."""
         return self.title_embedding(self._raw_embeddings(articles), articles["title"])
 
     def encode_articles(self, articles: dict[str, Any], training: bool = False) -> Encoded:

@@ -5,10 +5,8 @@ from functools import cache
 import numpy as np
 import tensorflow as tf
 
-from components.data.article_table import ArticleTable, distinct_rows
+from components.data.article_table import ArticleTable
 from models.architectures import BUILT_IN
-from models.packing import pack
-from models.ranker import Batch
 from tests.fixtures import make_articles, make_ranker, make_vocabulary
 
 VARIANTS = {
@@ -50,9 +48,8 @@ def table_of(features):
 def batch_of(table, histories, candidates, users):
     """As the Trainer makes it, from rows of `table`: only the articles used, and no wider."""
     history = tf.ragged.constant([list(clicks) for clicks in histories], tf.int32).to_tensor(-1)
-    rows, history, candidates = distinct_rows(history, tf.constant(candidates, tf.int32))
-    users = tf.constant(users, tf.int32)
-    return Batch(pack(table.take(rows)), history, users, candidates, tf.range(len(histories)))
+    candidates, users = (tf.constant(each, tf.int32) for each in (candidates, users))
+    return table.batch(history, users, candidates, tf.range(len(histories)))
 
 
 # A history longer than K, one shorter, and none; titles from 1 word to more than 20.

@@ -1,4 +1,4 @@
-"""How DKN and Hi-Fi Ark compare a candidate with a reader who is several vectors."""
+"""Scoring by attention over several vectors of a reader, as in DKN and Hi-Fi Ark."""
 
 from keras import ops
 

@@ -12,8 +12,8 @@ from models.layers.base import Layer
 class ClickGru(Layer):
     """Reads clicks `[readers, clicks, size]` from the oldest, which comes last, to the newest.
 
-    `start` `[readers, units]` is the state before any click. Returns the final state, and how each
-    click moved it: `[readers, clicks, units]`, zeros for padding, which add up to `final - start`.
+    `start` `[readers, units]` is the state before any click. Returns the final state, and each
+    click's change to it: `[readers, clicks, units]`, zeros for padding, summing to `final - start`.
     """
 
     def __init__(self, size: int, units: int, **kwargs: Any) -> None:

@@ -41,18 +41,18 @@ class TitleAutoencoder(Layer):
 
 
 def _word_loss(decoded: Tensor, tokens: Tensor, text: Text) -> Tensor:
-    """Each word should suit its own title, and not the next one in the batch."""
+    """Logistic loss for matching each word with its own title, and not the batch's next one."""
     own = ops.maximum(text.article, 0)
-    suits, misplaced = (
+    positive, negative = (
         ops.sum(ops.take(decoded, titles, axis=0) * tokens, axis=1)
         for titles in (own, (own + 1) % (ops.max(own) + 1))
     )
-    losses = ops.softplus(-suits) + ops.softplus(misplaced)
+    losses = ops.softplus(-positive) + ops.softplus(negative)
     return _mean(losses, token_mask(text, losses.dtype)[:, 0])
 
 
 def _category_loss(codes: Tensor, categories: Tensor) -> Tensor:
-    """Sorted by category, an article's neighbour is mostly of its own, and one far off is not."""
+    """Triplet loss on categories. In category order, a neighbour is the positive example."""
     order = ops.argsort(categories)
     near, far = ops.roll(order, 1, axis=0), ops.roll(order, ops.size(order) // 2, axis=0)
     own, alike, unlike = (ops.take(codes, rows, axis=0) for rows in (order, near, far))

@@ -19,6 +19,13 @@ class CandiAttention(Layer):
     folded into `W S` and `W L`, and the user vector is fused after pooling:
 
         sum_i w_i m_i = S (sum_i w_i local_i + shift) + L sum_i w_i context_i
+
+    >>> pooling = CandiAttention(size=8, hidden=(6, 4))
+    >>> reader = pooling.prepare(ops.ones((1, 4, 8))) | {"mask": ops.ones((1, 4), "bool")}
+    >>> shift = candidates = ops.ones((1, 3, 8))
+    >>> users, weights = pooling(reader, shift, ops.ones((1, 4, 3, 8)), candidates)
+    >>> users.shape, weights.shape
+    (TensorShape([1, 3, 8]), TensorShape([1, 3, 4]))
     """
 
     def __init__(
@@ -42,7 +49,7 @@ class CandiAttention(Layer):
             self.candidate_kernel = self.matrix("candidate_kernel", size, hidden[0])
 
     def prepare(self, local: Tensor) -> Encoded:
-        """All that depends only on Candi-CNN's `[readers, clicks, size]` click terms."""
+        """Precompute what depends only on Candi-CNN's click terms, `[readers, clicks, size]`."""
         hidden = linear(local, self.local_kernel @ self.first_kernel) + self.first_bias
         return {"local": local, "hidden": hidden}
 

@@ -14,6 +14,12 @@ class CandiCnn(Layer):
 
     `W [before; click; after; candidate]` is a term for the click plus a term for the candidate.
     They are returned apart, since everything that follows them is linear too.
+
+    >>> cnn = CandiCnn(size=8)
+    >>> of_clicks = cnn.prepare(ops.ones((1, 4, 8)), ops.ones((1, 4), "bool"))
+    >>> of_candidates = cnn(ops.ones((1, 3, 8)))
+    >>> (of_clicks[:, :, None] + of_candidates[:, None]).shape
+    TensorShape([1, 4, 3, 8])
     """
 
     def __init__(self, size: int, candidate_aware: bool = True, **kwargs: Any) -> None:

@@ -25,6 +25,11 @@ class CandiSelfAttention(Layer):
 
     Each factor is shifted by its own maximum. If they peak at different clicks, by tens, every
     product underflows; such a call takes the softmax of the sum instead.
+
+    >>> attention = CandiSelfAttention(size=8, heads=2)
+    >>> reader = attention.prepare(ops.ones((1, 4, 8)), ops.ones((1, 4), "bool"))
+    >>> attention(reader, ops.ones((1, 3, 8))).shape
+    TensorShape([1, 4, 3, 8])
     """
 
     def __init__(
@@ -40,7 +45,7 @@ class CandiSelfAttention(Layer):
             self.candidate_kernel = self.matrix("candidate_query", size, size)
 
     def prepare(self, history: Tensor, mask: Tensor) -> Encoded:
-        """All that depends only on the `[readers, clicks, size]` history."""
+        """Precompute what depends only on the `[readers, clicks, size]` history."""
         keys = self._by_head(history, self.key_kernel * self.head_size**-0.5)
         logits = self._by_head(history, self.query_kernel) @ ops.swapaxes(keys, 2, 3)
         logits = ops.where(mask[:, None, None], logits, MASKED / 2)
@@ -48,7 +53,7 @@ class CandiSelfAttention(Layer):
         return {"keys": keys, "logits": logits, "values": values, "mask": mask}
 
     def call(self, reader: Encoded, candidates: Tensor) -> Tensor:
-        """`[readers, clicks, candidates, size]`; the third axis is 1 if it is candidate-blind."""
+        """Return contexts `[readers, clicks, candidates, size]`; axis 2 is 1 if candidate-blind."""
         logits, values = reader["logits"], reader["values"]  # [readers, heads, clicks, ...]
         if self.candidate_aware:
             queries = self._by_head(candidates, self.candidate_kernel)
@@ -68,7 +73,10 @@ class CandiSelfAttention(Layer):
 
 
 def _candidate_aware_context(logits: Tensor, affinity: Tensor, values: Tensor) -> Tensor:
-    """`[readers, heads, clicks, candidates, head_size]`; affinity: `[..., clicks, candidates]`."""
+    """Attend with logits `logits + affinity`, where `affinity` is `[..., clicks, candidates]`.
+
+    Returns `[readers, heads, clicks, candidates, head_size]`.
+    """
     attention = ops.exp(logits - ops.stop_gradient(ops.max(logits, axis=3, keepdims=True)))
     interest = ops.exp(affinity - ops.stop_gradient(ops.max(affinity, axis=2, keepdims=True)))
     sums = attention @ interest

@@ -10,7 +10,17 @@ from models.layers.caum.candi_self_attention import CandiSelfAttention
 
 
 class CandiUser(Layer):
-    """A user vector for each candidate. `aware` says which parts see it, in the order below."""
+    """Builds a user vector for each candidate.
+
+    `aware` says whether Candi-SelfAtt, Candi-CNN and Candi-Att, in that order, see the candidate.
+
+    >>> from keras import ops
+    >>> user = CandiUser(size=8, heads=2, hidden=(6, 4))
+    >>> reader = user.prepare(ops.ones((1, 4, 8)), ops.array([[True, True, False, False]]))
+    >>> vectors, weights = user(reader, ops.ones((1, 3, 8)))
+    >>> vectors.shape, weights[0, 0, 2:].numpy().tolist()
+    (TensorShape([1, 3, 8]), [0.0, 0.0])
+    """
 
     def __init__(
         self,
@@ -28,11 +38,11 @@ class CandiUser(Layer):
         self.pooling = CandiAttention(size, hidden, aware[2])
 
     def prepare(self, clicks: Tensor, mask: Tensor) -> Encoded:
-        """All that depends only on the `[readers, clicks, size]` history."""
+        """Precompute what depends only on the `[readers, clicks, size]` history."""
         local = self.pooling.prepare(self.cnn.prepare(clicks, mask))
         return self.self_attention.prepare(clicks, mask) | local
 
     def call(self, reader: Encoded, candidates: Tensor) -> tuple[Tensor, Tensor]:
-        """`[readers, candidates, size]`, and each click's weight in them."""
+        """Return user vectors `[readers, candidates, size]`, and each click's weight in them."""
         context = self.self_attention(reader, candidates)
         return self.pooling(reader, self.cnn(candidates), context, candidates)

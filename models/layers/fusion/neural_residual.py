@@ -1,4 +1,4 @@
-"""The part of `fusion` that goes on improving with more data."""
+"""The neural part of `fusion`, which is trained on the residual of the linear blend."""
 
 from typing import Any
 
@@ -20,8 +20,8 @@ WORD_SIZE, SIZE, HEADS, HIDDEN = 64, 128, 4, (64, 32)
 class NeuralResidual(Layer):
     """A narrow SFI and a narrow CAUM over one title encoder. Its score starts as exactly zero.
 
-    The selector starts as the cosine of the gists, so it picks well from the first step. SFI's
-    cube of word matches is pooled by each word's best match, at a fraction of a 3D-CNN's cost.
+    The selector starts as the cosine of the title embeddings, so it selects well from the first
+    step. SFI's word matches are pooled by each word's best match, at a fraction of a 3D-CNN's cost.
     CAUM's article vector is made from the title's encoding and all the article's fields.
     """
 
@@ -50,7 +50,7 @@ class NeuralResidual(Layer):
     def encode(
         self, vectors: Tensor, title: Text, embeddings: Tensor, fields: Tensor, training: bool
     ) -> Encoded:
-        """`vectors` are those of `title.words`."""
+        """Encode articles. `vectors` are those of `title.words`."""
         encoded = self.encoder(vectors, title)
         vector = self.dropout(fields, training=training) @ self.fields_kernel
         vector += encoded.pop("coarse") @ self.title_kernel
@@ -60,11 +60,12 @@ class NeuralResidual(Layer):
         }
 
     def prepare(self, history: Encoded, mask: Tensor) -> Encoded:
+        """Compute what `scores` needs of the history, `[readers, clicks, ...]`."""
         kept = {name: history[name] for name in (WORDS, SLOTS, "key")}
         return kept | self.user.prepare(history["vector"], mask)
 
     def scores(self, reader: Encoded, candidates: Encoded) -> Tensor:
-        """`[readers, candidates]`."""
+        """Return the residual scores, `[readers, candidates]`."""
         vectors = candidates["vector"]
         users, _ = self.user(reader, vectors)
         vectors = ops.cast(vectors, users.dtype)
@@ -73,6 +74,7 @@ class NeuralResidual(Layer):
         return ops.cast(scores, "float32")
 
     def _word_matches(self, reader: Encoded, candidates: Encoded) -> Tensor:
+        """Return the mean and maximum word match with each selected click, at each level."""
         clicks, gates, _ = self.selector(reader["key"], candidates["key"], reader["mask"])
         readers, count, selected = ops.shape(clicks)
         # Each candidate word's best match in each click: [pairs, levels, selected, 1, words]

@@ -1,4 +1,4 @@
-"""What an article is about, without any training."""
+"""Centred title embeddings, which need no gradient descent."""
 
 from typing import Any
 
@@ -14,10 +14,10 @@ from models.packing import PLACEHOLDER, Text
 
 
 class TitleEmbedding(Layer):
-    """Centred unit vectors `[articles, size]`, from embeddings of the titles.
+    """Centres and normalises embeddings of titles, `[articles, size]`.
 
-    What all titles share would make every two of them look alike, hence the centring. The
-    placeholder article, which stands in for an empty history, gets the typical past click's vector.
+    Without centring, what all titles share would make every two of them look alike. The placeholder
+    article, which stands in for an empty history, gets the mean of the clicks in training.
     """
 
     def __init__(self, words: int, size: int, **kwargs: Any) -> None:
@@ -30,14 +30,14 @@ class TitleEmbedding(Layer):
         self.mean_click = self.add_weight((size,), "random_normal", **fitted)
 
     def fit_idf(self, titles: np.ndarray) -> None:
-        """Fit `rarity` to word ids `[articles, places]`. A word never seen is the rarest."""
+        """Fit `idf` to word ids `[articles, places]`. A word never seen is the rarest."""
         ordered = np.sort(titles, axis=1)
-        once_a_title = ordered[np.diff(ordered, axis=1, prepend=0) > 0]
-        having = np.bincount(once_a_title, minlength=self.idf.shape[0])
-        self.idf.assign(np.log((len(titles) + 1) / (having + 1)))
+        distinct = ordered[np.diff(ordered, axis=1, prepend=0) > 0]
+        frequencies = np.bincount(distinct, minlength=self.idf.shape[0])
+        self.idf.assign(np.log((len(titles) + 1) / (frequencies + 1)))
 
     def bag_of_words(self, vectors: Tensor, text: Text) -> Tensor:
-        """An embedding from the vectors of `text.words` alone: their sum, weighted by rarity."""
+        """Embed each text as the IDF-weighted sum of its words. `vectors` are of `text.words`."""
         weighted = ops.cast(vectors, "float32") * ops.take(self.idf, text.words)[:, None]
         return l2_normalise(sum_in_text(ops.take(weighted, text.tokens, axis=0), text))
 
@@ -49,5 +49,5 @@ class TitleEmbedding(Layer):
 
 
 def word_ids(text: Text) -> Tensor:
-    """`[articles, places]`, padded with 0."""
+    """Unpack a text to its word ids, `[articles, places]`, padded with 0."""
     return ops.take(ops.take(text.words, text.tokens), text.slots)

@@ -11,7 +11,15 @@ from models.packing import Text
 
 
 class AttentionEncoder(Layer):
-    """Self-attention over the words is the one fine level; additive pooling gives `coarse`."""
+    """Self-attention over the words is the one fine level; additive pooling gives `coarse`.
+
+    >>> from keras import ops
+    >>> from models.packing import pack_text
+    >>> titles = pack_text(ops.array([[5, 6, 5], [7, 0, 0]]))
+    >>> encoder = AttentionEncoder(word_size=8, heads=2, head_size=3)
+    >>> encoder(ops.ones((len(titles.words), 8)), titles)["coarse"].shape
+    TensorShape([2, 6])
+    """
 
     levels = 1
 

@@ -18,6 +18,10 @@ class AttentionInteractor(Layer):
 
     The levels are summed. Self-attention and additive pooling give a vector for each click, which
     its gate scales, and a second pooling gives one for all of them.
+
+    >>> from models.layers.sfi.matches import example_pairing
+    >>> AttentionInteractor(size=8, heads=2, head_size=3)(example_pairing()).shape
+    TensorShape([3, 6])
     """
 
     def __init__(self, size: int, heads: int = 16, head_size: int = 16, **kwargs: Any) -> None:
@@ -31,7 +35,7 @@ class AttentionInteractor(Layer):
         candidates = pairing.candidate_slots[:, :, None]
         candidates += ops.minimum(candidates, 1) * ops.shape(pairing.click_words)[0]
         clicks, gates = pairing.click_slots[:, None], pairing.gates[:, None, :, None]
-        # [groups, candidates, selected, places]: rows of `words`, and none where the gate is shut
+        # [groups, candidates, selected, places]: rows of `words`, and none where the gate is 0
         both = ops.concatenate([candidates + 0 * clicks, clicks + 0 * candidates], axis=-1)
         both = ops.where(ops.not_equal(gates, 0), both, 0)
         # Attention ignores the order of words, so sorting can move the padding to the end.

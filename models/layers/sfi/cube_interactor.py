@@ -28,8 +28,12 @@ class CubeInteractor(Layer):
     - Both convolutions run folded (see `models.layers.sfi.folding`).
     - `pool(relu(x + bias)) = relu(pool(x) + bias)`, so bias and ReLU see 27 times fewer values.
     - Before the bias, a pooling window that reads only padding gives 0. So the first convolution
-      is one matrix product, over just the places of the windows that touch real words.
+      is one matrix product, over just the places of the windows that touch words.
     - The depth beyond a short history gives the same for every pair, and is computed once.
+
+    >>> from models.layers.sfi.matches import example_pairing
+    >>> CubeInteractor(selected=2, levels=3)(example_pairing()).shape
+    TensorShape([3, 144])
     """
 
     def __init__(
@@ -50,9 +54,10 @@ class CubeInteractor(Layer):
         return self._second_stage(*self._first_stage(pairing, needed))
 
     def _first_stage(self, pairing: Pairing, needed: Tensor) -> tuple[Tensor, Tensor]:
-        """The results of distinct windows, and the row of each of `[pairs, 49, tiles]` in them.
+        """Run the first convolution and pooling on the `needed` windows.
 
-        Row 0 is that of a blank window.
+        Returns their results, and the row in those of each of `[pairs, 49, tiles]`. Row 0 is the
+        result of a window of padding.
         """
         fold, tiles = self.first_fold, ops.shape(needed)[2]
         kernel = fold.band(self.first_kernel)
@@ -74,7 +79,7 @@ class CubeInteractor(Layer):
         return results, ops.swapaxes(ops.reshape(rows, (-1, tiles, WINDOWS**2)), 1, 2)
 
     def _windows_with_words(self, pairing: Pairing) -> Tensor:
-        """`[groups, candidates, tiles, 7, 7]`: whether a window reads any real pair of words."""
+        """`[groups, candidates, tiles, 7, 7]`: whether a window reads any pair of words."""
         first_read = np.maximum(np.arange(WINDOWS, dtype="int32") * POOL - 1, 0)
         fold = self.first_fold
         heights = ops.max(fold.tile(lengths(pairing.click_slots), 1, fold.tiles), axis=2)
@@ -82,6 +87,7 @@ class CubeInteractor(Layer):
         return rows & (lengths(pairing.candidate_slots)[:, :, None, None, None] > first_read)
 
     def _second_stage(self, results: Tensor, rows: Tensor) -> Tensor:
+        """Run the second convolution and pooling on the first's output: `[pairs, features]`."""
         fold = self.second_fold
         _, slices, filters = results.shape
         pairs, _, used = ops.shape(rows)

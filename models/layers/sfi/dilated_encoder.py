@@ -28,6 +28,12 @@ class DilatedEncoder(Layer):
 
     A word's vector, `sum_l a_l level_l`, is never built: its attention logit is
     `sum_l a_l (level_l . query)`, and the article is one weighted sum over words and levels.
+
+    >>> from models.packing import pack_text
+    >>> titles = pack_text(ops.array([[5, 6, 5], [7, 0, 0]]))
+    >>> encoded = DilatedEncoder(word_size=8, size=6)(ops.ones((len(titles.words), 8)), titles)
+    >>> encoded[WORDS].shape, encoded["coarse"].shape  # four tokens, after one of padding
+    (TensorShape([5, 3, 6]), TensorShape([2, 6]))
     """
 
     levels = len(DILATIONS)
@@ -41,19 +47,19 @@ class DilatedEncoder(Layer):
         # One column attends over levels, the other over words.
         small = keras.initializers.RandomNormal(stddev=0.02)
         self.queries = self.matrix("queries", size, 2, initializer=small)
-        # Each level starts by passing its input on, so that similar titles get similar vectors.
+        # Each level starts close to the identity, so that similar titles get similar vectors.
         self.initialise_first_level(ops.eye(word_size, size))
         for convolution in self.convolutions[1:]:
             _set_centre_tap(convolution, ops.eye(size), LATER_SCALE)
         # This bias keeps normalisation from inflating a short word vector.
         bias = keras.random.normal((size,), stddev=0.4 * FIRST_SCALE)
         self.convolutions[0].offset.assign(bias)
-        for normalisation in self.normalisations:  # ReLU starts out mostly open.
+        for normalisation in self.normalisations:  # Most ReLU units start active.
             for weight in (normalisation.gain, normalisation.offset):
                 weight.assign(ops.full((size,), 0.5))
 
     def initialise_first_level(self, axes: Tensor) -> None:
-        """Start the first level as these `[word size, size]` axes of the word vectors, mixed."""
+        """Make the first level a projection onto `[word size, size]` axes, randomly rotated."""
         mixing = keras.initializers.Orthogonal()((self.size, self.size))
         _set_centre_tap(self.convolutions[0], ops.cast(axes, "float32") @ mixing, FIRST_SCALE)
 
@@ -79,7 +85,7 @@ class DilatedEncoder(Layer):
 
 
 def _set_centre_tap(convolution: WordConvolution, centre: Tensor, scale: float) -> None:
-    """Give each token's own place the kernel `centre`, and its neighbours next to nothing."""
+    """Set the kernel's middle tap to `centre`, add a little noise to all three, and scale it."""
     noise = keras.initializers.GlorotUniform()(convolution.kernel.shape)
     kernel = ops.pad(centre[None], [(1, 1), (0, 0), (0, 0)])
     convolution.kernel.assign(scale * (kernel + 0.1 * noise))

@@ -34,7 +34,7 @@ class DepthFold:
         self.centres = np.array(range(1, POOL + 1) if self.overlap else whole)
 
     def tiles_in_use(self, in_use: Tensor) -> Tensor:
-        """How many leading tiles cover those that `[tiles]` marks; at least one."""
+        """Count the leading tiles up to the last one that `in_use` marks; at least one."""
         if not self.overlap or shapes_are_fixed():
             return self.tiles
         return ops.max(ops.where(in_use, np.arange(1, self.tiles + 1, dtype="int32"), 1))
@@ -50,7 +50,10 @@ class DepthFold:
         return gather(ops.pad(values, padding), slices, axis=axis)
 
     def band(self, kernel: Tensor) -> Tensor:
-        """From `[3, 3, 3, channels, filters]` to `[3, 3, inputs * channels, outputs * filters]`."""
+        """Lay out a Conv3D kernel as a banded Conv2D kernel.
+
+        `[3, 3, 3, channels, filters]` becomes `[3, 3, inputs * channels, outputs * filters]`.
+        """
         tap = np.arange(self.inputs)[:, None] - self.centres + 1
         with_zeros = ops.concatenate([kernel, ops.zeros_like(kernel[:1])])
         taps = gather(with_zeros, np.where((tap >= 0) & (tap < 3), tap, 3).astype("int32"), axis=0)
@@ -66,7 +69,7 @@ class DepthFold:
         outputs = len(self.centres)
         slices = ops.reshape(folded, (-1, places, outputs, size // outputs))
         if self.overlap and self.depth % POOL:
-            # The last tile reaches past the end, and those outputs must not win.
+            # The last tile reaches past the end, so those outputs are masked.
             depths = np.arange(self.tiles * POOL).reshape(self.tiles, 1, POOL, 1)
             penalties = ops.cast(np.where(depths < self.depth, 0, MASKED), folded.dtype)
             slices = ops.max_pool(slices, (places, 1)) + gather(penalties, tile)

@@ -22,6 +22,10 @@ class KernelInteractor(Layer):
 
     For each candidate word, 11 Gaussian kernels count a click's words by their cosine with it.
     A feature is the sum of `gate * log(1 + count)` over the candidate's words and the clicks.
+
+    >>> from models.layers.sfi.matches import example_pairing
+    >>> KernelInteractor(levels=3)(example_pairing()).shape
+    TensorShape([3, 33])
     """
 
     def __init__(self, levels: int, **kwargs: Any) -> None:

@@ -13,7 +13,14 @@ from models.packing import Text
 
 
 class LstmEncoder(Layer):
-    """The two directions of an LSTM are the fine levels; `coarse` is their mean final state."""
+    """The two directions of an LSTM are the fine levels; `coarse` is their mean final state.
+
+    >>> from models.packing import pack_text
+    >>> titles = pack_text(ops.array([[5, 6, 5], [7, 0, 0]]))
+    >>> encoded = LstmEncoder(word_size=8, size=6)(ops.ones((len(titles.words), 8)), titles)
+    >>> encoded[WORDS].shape, encoded["coarse"].shape  # four tokens, after one of padding
+    (TensorShape([5, 2, 6]), TensorShape([2, 6]))
+    """
 
     levels = 2
 

@@ -7,6 +7,7 @@ from keras import ops
 from models.encoded import SLOTS, WORDS, Encoded, Tensor
 from models.layers.gather import gather
 from models.layers.padding import crop, round_up, shapes_are_fixed
+from models.settings import TITLE_LENGTH
 
 # A history's words are matched in multiples of this; see `round_up`.
 WORDS_STEP = 32
@@ -31,11 +32,22 @@ class Pairing(NamedTuple):
         return self._replace(click_slots=self.click_slots[:, :count], gates=self.gates[:, :count])
 
 
+def example_pairing() -> Pairing:
+    """Pair three candidates with two clicks each, for the interactors' docstring examples.
+
+    Every title is the same word, whose vector has 3 levels of size 8.
+    """
+    words = ops.stack([ops.zeros((3, 8)), ops.ones((3, 8))])
+    title = ops.pad(ops.ones(1, "int32"), [(0, TITLE_LENGTH - 1)])
+    history, candidates = ({WORDS: words, SLOTS: ops.tile(title, (1, n, 1))} for n in (2, 3))
+    return pair_up(history, candidates, ops.array([[[0, 1]] * 3]), ops.ones((1, 3, 2)))
+
+
 def pair_up(history: Encoded, candidates: Encoded, clicks: Tensor, gates: Tensor) -> Pairing:
     """Pair each candidate with the places `clicks` of its reader's history, weighted by `gates`.
 
     Both are `[readers, candidates, selected]`, or `[readers, 1, selected]` where all of a reader's
-    candidates meet the same clicks.
+    candidates get the same clicks.
     """
     readers, length, places = ops.shape(history[SLOTS])
     rows = clicks + ops.arange(readers, dtype="int32")[:, None, None] * length
@@ -53,14 +65,18 @@ def pair_up(history: Encoded, candidates: Encoded, clicks: Tensor, gates: Tensor
 
 
 def word_matches(pairing: Pairing) -> Tensor:
-    """The gated cube, `[groups, levels, selected, click words, candidates, candidate words]`.
+    """Compute the gated dot products of the clicks' words with the candidates' words.
 
-    Both word axes end soon after the longest title present; beyond it the cube is zeros.
+    Returns `[groups, levels, selected, click words, candidates, candidate words]`. Both word axes
+    end soon after the longest title present, since the rest would be zeros.
+
+    >>> word_matches(example_pairing()).shape
+    TensorShape([3, 3, 2, 4, 1, 4])
     """
     click_slots, candidate_slots = crop(pairing.click_slots), crop(pairing.candidate_slots)
     pairing = pairing._replace(click_slots=click_slots, candidate_slots=candidate_slots)
     shared = pairing.history_words is not None and not shapes_are_fixed()
-    products = _picked_from_all(pairing, pairing.history_words) if shared else _by_group(pairing)
+    products = _from_whole_history(pairing, pairing.history_words) if shared else _by_group(pairing)
     _, levels, size = pairing.click_words.shape
     groups, selected, height = ops.shape(click_slots)
     gates = ops.cast(pairing.gates, products.dtype)[:, None, :, None] * size**-0.5
@@ -74,8 +90,8 @@ def _by_group(pairing: Pairing) -> Tensor:
     return _by_level(pairing.click_words, pairing.click_slots) @ ops.swapaxes(candidates, 2, 3)
 
 
-def _picked_from_all(pairing: Pairing, words: Tensor) -> Tensor:
-    """The same, out of one large product with every word of the history.
+def _from_whole_history(pairing: Pairing, words: Tensor) -> Tensor:
+    """Compute `_by_group`'s result from one large product with every word of the history.
 
     A history has few words, and this does not copy their vectors for each candidate.
     """
@@ -91,7 +107,7 @@ def _picked_from_all(pairing: Pairing, words: Tensor) -> Tensor:
 
 
 def _by_level(words: Tensor, slots: Tensor) -> Tensor:
-    """`[groups, levels, slots, size]`, gathered straight into that order."""
+    """Gather the words at `slots` directly as `[groups, levels, slots, size]`."""
     _, levels, size = words.shape
     rows = ops.reshape(slots, (ops.shape(slots)[0], 1, -1)) * levels
     rows = rows + ops.arange(levels, dtype="int32")[:, None]

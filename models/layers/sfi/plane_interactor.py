@@ -17,6 +17,10 @@ class PlaneInteractor(Layer):
     """Conv2D, pool, Conv2D, pool over the word matches; returns `[pairs, features]`.
 
     The levels are summed, and the `selected` clicks are the channels of one 20 x 20 image.
+
+    >>> from models.layers.sfi.matches import example_pairing
+    >>> PlaneInteractor(selected=2)(example_pairing()).shape
+    TensorShape([3, 144])
     """
 
     def __init__(self, selected: int, filters: tuple[int, int] = (32, 16), **kwargs: Any) -> None:

@@ -17,6 +17,10 @@ class Predictor(Layer):
     for padding, and `candidates` `[readers, candidates, size]`. As
     `sum_i w_i (history_i . candidate) = (sum_i w_i history_i) . candidate`, the history is summed
     once for all candidates. There is no bias: it would cancel in either loss.
+
+    >>> fine, history, candidates = ops.ones((1, 3, 6)), ops.ones((1, 4, 8)), ops.ones((1, 3, 8))
+    >>> Predictor(features=6, size=8)(fine, history, candidates).shape
+    TensorShape([1, 3])
     """
 
     def __init__(
@@ -27,7 +31,7 @@ class Predictor(Layer):
         small = keras.initializers.RandomNormal(stddev=0.01)
         self.fine_kernel = self.matrix("fine_kernel", features, initializer=small)
         if coarse_signals:
-            # Stored at a scale where Adam's steps suit it, and starting as "alike is better".
+            # Scaled to suit Adam's steps. It starts positive, so similar articles score higher.
             self.coarse_scale = 0.1 * size**-0.5
             self.coarse_kernel = self.matrix("coarse_kernel", HISTORY_LENGTH, initializer="ones")
 

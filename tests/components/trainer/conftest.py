@@ -9,6 +9,7 @@ import tensorflow as tf
 from components.data.demo import generate
 from components.data.settings import DemoSettings
 from components.data.text.settings import TextSettings
+from components.data.trained import load_ranker, load_vocabulary
 from components.example_gen import example_gen
 from components.support.settings import BeamOptions
 from components.text_embedder import text_embedder
@@ -52,8 +53,8 @@ class Training:
 
     @property
     def weights(self):
-        with np.load(self.out / "weights.npz") as stored:
-            return np.concatenate([np.ravel(values) for values in stored.values()])
+        ranker = load_ranker(self.out, load_vocabulary(**self.inputs))
+        return np.concatenate([np.ravel(values) for values in ranker.get_weights()])
 
     def curve(self, tag):
         """The steps and values that TensorBoard finds under `tag`."""

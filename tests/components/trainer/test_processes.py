@@ -43,7 +43,7 @@ def test_a_killed_training_goes_on_to_the_same_result(training, capsys):
     unbroken, broken = training().run(**keys), training()
     last_step = unbroken.curve("train/loss")[-1][0]
     in_a_process(broken, code=-signal.SIGKILL, keys=keys, die_at_step=last_step - 3)
-    _, second = Checkpoint.load(broken.out / "checkpoint.npz").position.stages
+    _, second = Checkpoint.load(broken.out).progress.stages
     assert len(second.epochs) == 1 and second.steps > 0
 
     broken.run(**keys)

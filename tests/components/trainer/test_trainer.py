@@ -6,8 +6,8 @@ import pytest
 
 from components.data.article_table import ArticleTable
 from components.data.splits import Fitted, Split
-from components.data.trained import load_ranker, load_vocabulary
-from components.trainer.checkpoint import Checkpoint
+from components.data.trained import WEIGHTS, load_ranker, load_vocabulary
+from components.trainer.checkpoint import CHECKPOINT, Checkpoint
 from components.trainer.curves import show_curves
 from components.trainer.train_step import learning_rate
 from components.trainer.validation import Validation
@@ -26,7 +26,7 @@ def test_it_learns_and_stops_when_validation_no_longer_improves(stopped_early):
     assert max(aucs) > 0.6
     assert summary["epochs"][-1]["loss"] < summary["epochs"][0]["loss"]
     assert summary["best_epoch"] == np.argmax(aucs) + 1 == len(aucs) - 2
-    assert not (stopped_early.out / "checkpoint.npz").exists()
+    assert not (stopped_early.out / CHECKPOINT).exists()
 
 
 def test_the_stored_ranker_is_the_best_epoch(stopped_early, inputs):
@@ -70,12 +70,11 @@ def test_a_refit_learns_from_all_labelled_data_for_every_epoch(training, inputs,
     assert saved == [2 * clicks, 4 * clicks, 6 * clicks]
 
 
-def test_a_ranker_need_not_descend_and_a_frozen_table_is_not_stored(training, inputs):
+def test_a_ranker_need_not_descend_and_a_frozen_table_comes_from_the_vocabulary(training, inputs):
     untrained = training().run(stages=0, train_word_vectors=False)
     assert untrained.summary["epochs"] == []
     assert untrained.summary["clicks_per_second"] is None
     vocabulary = load_vocabulary(**inputs)
-    assert untrained.weights.size < vocabulary.word_vectors.size / 10
     table = load_ranker(untrained.out, vocabulary).words.table
     np.testing.assert_array_equal(table.numpy(), vocabulary.word_vectors.astype("float16"))
 
@@ -88,11 +87,35 @@ def test_weights_in_another_format_are_refused(stopped_early, inputs, tmp_path):
         load_ranker(tmp_path, load_vocabulary(**inputs))
 
 
+def test_a_checkpoint_of_version_0_2_is_resumed(stopped_early, training, monkeypatch):
+    def store_by_position(self, name, ranker, optimizer_state=()):
+        self.snapshots[name] = [each.numpy() for each in (*ranker.variables, *optimizer_state)]
+
+    def save_like_0_2_and_stop(self, folder):
+        arrays = {
+            f"{name}/{index}": values
+            for name, snapshot in self.snapshots.items()
+            for index, values in enumerate(snapshot)
+        }
+        position, curves = self.progress.model_dump_json(), np.frombuffer(self.curves, np.uint8)
+        np.savez(folder / "checkpoint.npz", position=position, curves=curves, **arrays)
+        raise InterruptedError
+
+    run = training()
+    with monkeypatch.context() as patch, pytest.raises(InterruptedError):
+        patch.setattr(Checkpoint, "store", store_by_position)
+        patch.setattr(Checkpoint, "save", save_like_0_2_and_stop)
+        run.run(epochs=2)
+    assert len(Checkpoint.load(run.out).progress.stages[0].epochs) == 1
+    assert run.run(epochs=2).summary["epochs"] == stopped_early.summary["epochs"][:2]
+    assert not list(run.out.glob("checkpoint*"))
+
+
 def test_a_loss_that_is_not_finite_stops_the_run_with_advice(training):
     diverging = training()
     with pytest.raises(InputError, match="Lower train.learning_rate"):
         diverging.run(learning_rate=1e30)
-    assert not (diverging.out / "weights.npz").exists()
+    assert not (diverging.out / WEIGHTS).exists()
 
 
 def test_the_rate_warms_up_and_then_decays():

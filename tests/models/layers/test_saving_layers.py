@@ -1,24 +1,14 @@
 """Each layer, as some model builds and calls it, survives saving on its own."""
 
-import importlib
-import pkgutil
 from unittest import mock
 
 import keras
 import numpy as np
 import pytest
 
-import models.layers
 from models.layers.base import Layer
 from tests.models.cases import CASES, ranker_of, readers_for
-
-for module in pkgutil.walk_packages(models.layers.__path__, "models.layers."):
-    importlib.import_module(module.name)
-LAYERS = {
-    layer.__name__: layer
-    for layer in Layer.__subclasses__()
-    if layer.__module__.startswith("models.layers.")
-}
+from tests.models.layers.discovery import LAYERS
 
 
 @keras.saving.register_keras_serializable("tests")
