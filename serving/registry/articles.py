@@ -5,7 +5,10 @@ A frame of articles is indexed by id, and has the columns of `schema.articles`.
 
 import json
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from models.settings import ARTICLE_COLUMNS
 
@@ -28,7 +31,7 @@ def merge(
     `sent` comes from a refresh, or from logs that end at `logs_end`. A column that it lacks, or a
     missing text, leaves the stored value as it is.
     """
-    is_new = pd.Series(~sent.index.isin(stored.index), sent.index)
+    is_new = pd.Series(~among(sent.index, stored.index), sent.index)
     old = stored.reindex(sent.index).fillna(TEXT | {"draft": False}).astype({"draft": bool})
     wins = is_new | _is_newest(sent, old, logs_end)
     rows = old.assign(listed=now // DAY)
@@ -81,6 +84,12 @@ def news_time(articles: pd.DataFrame) -> pd.Series:
 def is_recent(times: pd.Series, hours: float) -> pd.Series:
     """Whether each time is within `hours` of the newest. Old logs so have recent articles too."""
     return _holds(times.max() - times <= hours * HOUR)
+
+
+def among(ids: pd.Index, others: pd.Index) -> np.ndarray:
+    """`ids.isin(others)`, which pandas does ten times more slowly for strings."""
+    text = pa.large_string()
+    return np.asarray(pc.is_in(pa.array(ids, text), pa.array(others, text)))
 
 
 def differs(rows: pd.DataFrame, others: pd.DataFrame) -> pd.Series:

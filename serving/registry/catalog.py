@@ -13,6 +13,7 @@ from serving.registry.articles import (
     CONTENT,
     DAY,
     HOUR,
+    among,
     differs,
     is_embargoed,
     is_outdated,
@@ -49,7 +50,7 @@ class Catalog:
 
     def public(self, now: int) -> pd.DataFrame:
         """The articles that readers may be shown."""
-        withdrawn = self.articles.index.isin(self.withdrawals.index)
+        withdrawn = among(self.articles.index, self.withdrawals.index)
         return self.articles[is_public(self.articles, now) & ~withdrawn]
 
     def served(self, now: int, model: str | None = None) -> pd.DataFrame:
@@ -63,7 +64,7 @@ class Catalog:
         fills_shortlist = (times.rank(method="min", ascending=False) <= settings.shortlist) & (
             times >= self.logs_end - settings.current_hours * HOUR
         )
-        kept = articles.index.isin(self.logged.index) | is_recent(times, settings.keep_days * 24)
+        kept = among(articles.index, self.logged.index) | is_recent(times, settings.keep_days * 24)
         current = is_recent(times, settings.current_hours) | fills_shortlist.fillna(False)
         table = articles.assign(news_time=times, current=current.astype(bool))[kept].reset_index()
         return table[[*ARTICLE_COLUMNS, "published", "news_time", "current"]]
@@ -71,7 +72,7 @@ class Catalog:
     def with_refresh(self, sent: pd.DataFrame, now: int) -> Self:
         """After a refresh with the articles `sent`, indexed by id."""
         deleted = self._deleted(sent).difference(self.withdrawals.index)
-        sent = sent[sent["title"].notna() | sent.index.isin(self.articles.index)]
+        sent = sent[sent["title"].notna() | among(sent.index, self.articles.index)]
         after = replace(self, articles=merge(self.articles, sent, now))
         changed = after.articles.index[differs(after.articles[CONTENT], self.articles[CONTENT])]
         if changed.empty and deleted.empty:
@@ -104,11 +105,11 @@ class Catalog:
         end = int(logs["last_seen"].max())
         listed = logs.index[logs["title"].notna()]
         expired = (self.logged["time"] < now - settings.keep_days * DAY).astype(bool)
-        replaced = (self.logged["model"] == model) & (expired | self.logged.index.isin(listed))
+        replaced = (self.logged["model"] == model) & (expired | among(self.logged.index, listed))
         logged = pd.DataFrame({"model": model, "time": now}, listed).astype(self.logged.dtypes)
 
         undoable = self.before_refresh.index
-        before = merge(_present(self.before_refresh), logs[logs.index.isin(undoable)], now, end)
+        before = merge(_present(self.before_refresh), logs[among(logs.index, undoable)], now, end)
         return replace(
             self,
             logs_end=max(self.logs_end, end),
@@ -159,7 +160,7 @@ class Catalog:
         articles, days = self.articles, self._settings_of(None).keep_days
         in_use = self.logged.index.union(self.served(now)["id"])
         listed = (articles["listed"] >= now // DAY - days).astype(bool)
-        kept = articles.index.isin(in_use) | listed | is_embargoed(articles, now)
+        kept = among(articles.index, in_use) | listed | is_embargoed(articles, now)
         return replace(self, articles=articles[kept])
 
 
@@ -172,8 +173,8 @@ def digest_of(served: pd.DataFrame, withdrawn: Collection[str] = ()) -> str:
 
 def _snapshot(articles: pd.DataFrame, ids: pd.Index, filler: pd.DataFrame) -> pd.DataFrame:
     """The rows of `ids` in `articles`. One that is not there is marked `absent`."""
-    present = articles[articles.index.isin(ids)].assign(absent=False)
-    absent = filler[filler.index.isin(ids.difference(articles.index))].assign(absent=True)
+    present = articles[among(articles.index, ids)].assign(absent=False)
+    absent = filler[among(filler.index, ids.difference(articles.index))].assign(absent=True)
     return pd.concat([present, absent])
 
 

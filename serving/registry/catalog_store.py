@@ -25,7 +25,9 @@ def read_catalog(database: Connection) -> Catalog:
     if state is None:
         return Catalog()
     frames = {
-        table.name: schema.frame(table, database.execute(select(table)).all()).sort_index()
+        table.name: schema.frame(
+            table, list(map(tuple, database.execute(select(table))))
+        ).sort_index()
         for table in _TABLES
     }
     settings = {model: ServingSettings(**values) for model, values in state.settings.items()}

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from models.errors import InputError
-from serving.registry.articles import TEXT, differs, is_embargoed, is_outdated
+from serving.registry.articles import TEXT, among, differs, is_embargoed, is_outdated
 from serving.registry.catalog import Catalog
 from serving.registry.messages import list_ids
 from serving.registry.model_registry import Change, State
@@ -42,7 +42,7 @@ def with_catalog_ids(sent: pd.DataFrame, catalog: Catalog) -> pd.DataFrame:
     known = catalog.articles.index.union(catalog.withdrawals.index)
     spellings = pd.Series(known, _without_decimals(known))
     respelt = spellings[~spellings.index.duplicated()].reindex(_without_decimals(sent.index))
-    ids = sent.index.where(sent.index.isin(known) | respelt.isna().to_numpy(), respelt.to_numpy())
+    ids = sent.index.where(among(sent.index, known) | respelt.isna().to_numpy(), respelt.to_numpy())
     return sent.set_axis(ids)[~ids.duplicated(keep="last")]
 
 
@@ -57,7 +57,9 @@ def _check_deleted_ids(deleted: pd.Index, catalog: Catalog) -> None:
         return
     alike = pd.Series(unknown, _loosely(unknown), name="sent").to_frame()
     alike = alike.join(pd.Series(known, _loosely(known), name="known"), how="inner")
-    if len(alike := alike[~alike["known"].isin(catalog.withdrawals.index.union(deleted))]):
+    if len(
+        alike := alike[~among(pd.Index(alike["known"]), catalog.withdrawals.index.union(deleted))]
+    ):
         sent, similar = (list_ids([id_]) for id_ in alike.iloc[0])
         raise InputError(
             f"Nothing was changed. {sent} is marked as deleted, and the catalog has no such id, "
@@ -90,7 +92,7 @@ def _exceptions(
     sent: pd.DataFrame, before: Catalog, after: Catalog, served: pd.Index, now: int
 ) -> dict[str, pd.Index]:
     """The sent ids that were not simply added or updated, by what happened to them."""
-    stored, withdrawn = after.articles[after.articles.index.isin(sent.index)], after.withdrawals
+    stored, withdrawn = after.articles[among(after.articles.index, sent.index)], after.withdrawals
     deleted = withdrawn.index.difference(before.withdrawals.index)
     live = sent.index[~sent["deleted"]] if "deleted" in sent else sent.index
     public = after.public(now).index.intersection(sent.index)
