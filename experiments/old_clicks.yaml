@@ -1,4 +1,4 @@
-# SFI against Recent(K) on generated logs where the telling clicks are old: readers follow stories,
+# SFI against Recent(K) on generated logs whose informative clicks are old: readers follow stories,
 # and every history ends with ten random clicks.
 root: ../runs/old_clicks
 publish: false
