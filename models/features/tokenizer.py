@@ -1,4 +1,4 @@
-"""The one piece of code that splits text into words. Every export contains it.
+"""Splits text into words, in training and inside every export.
 
 TF Serving has no dictionary for the scripts that put no space between words, so these are cut by
 rule, into units that are the same wherever a word stands: a Han character, a run of hiragana or of
@@ -6,9 +6,9 @@ katakana, a syllable of Thai, Lao, Khmer or Burmese.
 """
 
 import tensorflow as tf
-import tensorflow_text
 
 from models.encoded import Tensor
+from models.features.case_folding import fold_case
 
 _THAI_CONSONANT = "[ก-ฮກ-ຮໜໝ]"  # with Lao, which is written the same way
 _THAI_ONSET = rf"[กขคปพ][รล]|[กขค]ว|ตร|ห[งญนมยรลว]|{_THAI_CONSONANT}"
@@ -41,7 +41,7 @@ _REWRITES = (
 
 def split_words(texts: Tensor) -> tf.RaggedTensor:
     """Case-folded runs of letters and digits, for strings of shape `[texts]`."""
-    texts = tensorflow_text.case_fold_utf8(tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8"))
+    texts = fold_case(texts)
     for pattern, replacement in _REWRITES:
         texts = tf.strings.regex_replace(texts, pattern, replacement)
     return tf.strings.split(texts)
