@@ -13,6 +13,7 @@ from components.data.splits import Split, merge_articles
 from models.settings import ARTICLE_COLUMNS
 from serving.export.saved_model import Export
 from serving.registry.articles import is_recent
+from serving.request_sizes import count_ids, split_readers
 from serving.settings import MAX_HISTORY, ServingSettings
 
 MOMENTS = 8
@@ -32,7 +33,9 @@ def shortlist_recall(
     clicks: list[tuple[bool, bool, float]] = []
     for sample, pool in zip(samples, pools, strict=True):
         model.load_catalog(articles.assign(current=articles["id"].isin(pool)))
-        clicks += _outcomes(model, sample, pool)
+        shortlists = [settings.shortlist] * len(sample)
+        for part in split_readers(count_ids(sample["history"]), shortlists):
+            clicks += _outcomes(model, sample[part], pool)
     shares = pd.DataFrame(clicks, columns=["in_pool", "recall", "random_recall"]).mean()
     write_figures(
         out / RECALL_FILE,

@@ -1,7 +1,7 @@
-"""Article ids that hold spaces, in formats that separate ids with spaces.
+"""Escapes whitespace in article ids, for formats that separate ids with spaces.
 
-Each blank is written as Unicode's picture of it, so `story 7` travels as `story␣7`. Unlike percent
-escapes, this leaves every other id as it is, a URL included, and doing it twice does no harm.
+Each whitespace character becomes its Unicode symbol, so `story 7` is written `story␣7`. Unlike
+percent escapes, this leaves every other id as it is, a URL included, and is safe to apply twice.
 """
 
 BLANKS, PICTURES = " \t\n\v\f\r", "␣␉␊␋␌␍"
@@ -9,10 +9,10 @@ _PACK, _UNPACK = str.maketrans(BLANKS, PICTURES), str.maketrans(PICTURES, BLANKS
 
 
 def pack_id(article: str) -> str:
-    """The publisher's id as MIND's files, the catalog and requests spell it."""
+    """Escape a publisher's id for MIND's files, the catalog and requests."""
     return article.strip(BLANKS).translate(_PACK)
 
 
 def unpack_id(article: str) -> str:
-    """The id as its publisher spells it."""
+    """Undo `pack_id`."""
     return article.translate(_UNPACK)

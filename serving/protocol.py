@@ -41,7 +41,7 @@ def write_tensor(tensor: TensorProto, values: np.ndarray) -> None:
 
 
 def read_tensor(tensor: TensorProto) -> np.ndarray:
-    """Raises ValueError unless `tensor` has a value for each place of its shape."""
+    """`tensor` as an array. Raises ValueError if its values do not fill its shape."""
     dtype, field = _TYPES[tensor.dtype]
     shape = [dimension.size for dimension in tensor.tensor_shape.dim]
     if tensor.tensor_content:

@@ -8,10 +8,17 @@ from models.settings import Settings
 MAX_CANDIDATES = 5_000
 MAX_HISTORY = 10_000
 MAX_ARTICLES = 1_000
+MAX_TEXT_BYTES = 32 * 2**10  # each field of a sent article
 # For one request.
 MAX_READERS = 256
+MAX_TOTAL_CANDIDATES = 200 * MAX_READERS
+MAX_TOTAL_HISTORY = 2_000 * MAX_READERS
+MAX_TOTAL_ARTICLES = 16 * MAX_READERS
+MAX_TOTAL_ARTICLE_BYTES = 4 * 2**20
 MAX_MESSAGE_BYTES = 16 * 2**20
-# Readers and pieces are scored side by side, so sharing out an op as well only adds hand-offs.
+# How a reader's `error` starts when a request's total is over its limit.
+OVER_TOTAL = "The readers of this call together have"
+# An export scores readers and groups of candidates in parallel, so more threads for an op slow it.
 THREADS_AN_OP = 1
 
 

@@ -1,7 +1,8 @@
-"""From a trained ranker to a complete SavedModel."""
+"""Writes a trained ranker as a self-contained SavedModel."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from models.ranker import Ranker
 from models.settings import ARTICLE_COLUMNS
 from models.two_tower import TwoTower
 from serving.export.encoded_catalog import RETRIEVAL, EncodedCatalog, load_catalog
+from serving.export.limits import check_readers
 from serving.export.saved_model import FORMAT_VERSION
 from serving.export.signatures import Signatures
 from serving.export.warmup import write_warmup_requests
@@ -37,9 +39,9 @@ def export(
     wanted = {*ranker.features, *(TwoTower.features if retriever else ())}
     featuriser = Featuriser(vocabulary, wanted, for_export=True)
     # The first catalog takes the sentence embeddings that earlier steps have computed.
-    remembering = Featuriser(vocabulary, wanted)
-    nothing = remembering.table(dict.fromkeys(ARTICLE_COLUMNS, tf.zeros([0], tf.string)))
-    specs = {name: tf.TensorSpec([None, *v.shape[1:]], v.dtype) for name, v in nothing.items()}
+    cached = Featuriser(vocabulary, wanted)
+    no_articles = cached.table(dict.fromkeys(ARTICLE_COLUMNS, tf.zeros([0], tf.string)))
+    specs = {name: tf.TensorSpec([None, *v.shape[1:]], v.dtype) for name, v in no_articles.items()}
     text = tf.TensorSpec([None], tf.string)
 
     @tf.function(input_signature=[specs], autograph=False)
@@ -54,10 +56,10 @@ def export(
 
     @tf.function(input_signature=[dict.fromkeys(ARTICLE_COLUMNS, text)], autograph=False)
     def encode(columns: dict[str, Tensor]) -> Encoded:
-        """The placeholder, then these articles."""
+        """Encode the placeholder article, in row 0, and then these articles."""
         return encode_features(featuriser.table(columns))
 
-    catalog = EncodedCatalog(encode_features(nothing))
+    catalog = EncodedCatalog(encode_features(no_articles))
     contract = Signatures(
         catalog, featuriser, encode, _scorer(ranker, catalog), retriever, settings
     )
@@ -75,14 +77,14 @@ def export(
     used = {id(v): v for function in functions for v in function.variables}
     root.weights = [variable for key, variable in used.items() if key not in tracked]
 
-    load_catalog(catalog, lambda columns: encode_features(remembering.table(columns)), articles)
+    load_catalog(catalog, lambda columns: encode_features(cached.table(columns)), articles)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(root, str(folder), signatures, options)
     write_warmup_requests(folder, catalog, names)
 
 
 def _scorer(ranker: Ranker, catalog: EncodedCatalog) -> scoring.Scorer:
-    """Traced once, for all the signatures."""
+    """The ranker's two scoring steps as graph functions, traced once for all signatures."""
 
     def frozen(step: Callable[..., Any], *inputs: Any) -> Any:
         def run(*arguments: Any) -> Any:
@@ -92,8 +94,8 @@ def _scorer(ranker: Ranker, catalog: EncodedCatalog) -> scoring.Scorer:
         return tf.function(run, input_signature=inputs, autograph=False)
 
     articles = _specs(catalog.encoded)
-    real, user = tf.TensorSpec([None], tf.bool), tf.TensorSpec([], tf.int32)
-    encode_reader = frozen(scoring.encode_reader, articles, real, user)
+    mask, user = tf.TensorSpec([None], tf.bool), tf.TensorSpec([], tf.int32)
+    encode_reader = frozen(scoring.encode_reader, articles, mask, user)
     reader = _specs(encode_reader.get_concrete_function().structured_outputs)
     return scoring.Scorer(encode_reader, frozen(scoring.score_piece, reader, articles))
 
@@ -103,14 +105,20 @@ def _specs(tensors: Mapping[str, Tensor]) -> dict[str, tf.TensorSpec]:
 
 
 def _traced(method: Any) -> Any:
+    """A signature's method as a concrete function, with a string input for each parameter."""
     inputs = [
         tf.TensorSpec([None], tf.string, name) for name in inspect.signature(method).parameters
     ]
-    return tf.function(method, autograph=False).get_concrete_function(*inputs)
+
+    @wraps(method)
+    def checked(*strings: Tensor) -> Any:
+        return method(*check_readers(strings))
+
+    return tf.function(checked, autograph=False).get_concrete_function(*inputs)
 
 
 class _WeightsAsConstants(keras.StatelessScope):
-    """Lets the server fold products of weights, and lay out kernels, once as it loads."""
+    """Traces small weights as constants, which the server can fold and lay out as it loads."""
 
     def get_current_value(self, variable: keras.Variable) -> Tensor | None:
         value = variable._value  # `value` itself asks this scope

@@ -13,13 +13,19 @@ import tensorflow as tf
 from models.encoded import WORDS, Encoded, Tensor
 from models.inference.encoding import ARTICLES_AT_ONCE, join, select
 from models.settings import ARTICLE_COLUMNS
+from serving.export.categories import category_keys
 
 # The retriever's vector for an article, in float16, beside what the ranker encodes.
 RETRIEVAL = "retrieval"
+# A reply can repeat a title thousands of times, so the copy kept for replies is cut to this.
+TITLE_CHARACTERS = 1_000
 
 
 class EncodedCatalog(tf.Module):
-    """Row 0 is the placeholder article, which also stands for "unknown"."""
+    """The variables that hold the articles: their vectors (`encoded`) and the rest (`listing`).
+
+    Row 0 is the placeholder article, which also stands for "unknown".
+    """
 
     def __init__(self, placeholder: Encoded) -> None:
         super().__init__()
@@ -35,7 +41,7 @@ class EncodedCatalog(tf.Module):
 
 
 def find(listing: Mapping[str, Tensor], ids: Tensor) -> Tensor:
-    """The rows of `ids`, or 0."""
+    """The catalog row of each of `ids`; 0 for an unknown one."""
     place = tf.searchsorted(listing["hashes"][:-1], _hashes(ids))
     rows = tf.gather(listing["rows_by_hash"], place)
     return tf.where(tf.gather(listing["ids"], rows) == ids, rows, 0)
@@ -46,6 +52,7 @@ def is_withdrawn(listing: Mapping[str, Tensor], ids: Tensor) -> Tensor:
 
 
 def is_among(values: Tensor, sorted_others: Tensor) -> Tensor:
+    """For each of `values`, whether it occurs in `sorted_others`."""
     first, after = (tf.searchsorted(sorted_others, values, side) for side in ("left", "right"))
     return after > first
 
@@ -80,8 +87,9 @@ def load_catalog(
             parts.append({name: v if name == WORDS else v[1:] for name, v in part.items()})
         for name, values in join(parts).items():
             catalog.encoded[name].assign(values)
-    for name, values in listing.items():
-        catalog.listing[name].assign(values)
+    # An export of an earlier format has fewer variables.
+    for name, variable in catalog.listing.items():
+        variable.assign(listing[name])
     if RETRIEVAL in catalog.encoded:
         pool = tf.gather(catalog.encoded[RETRIEVAL].value(), listing["pool"])
         catalog.pool_vectors.assign(tf.cast(pool, tf.float32))
@@ -89,15 +97,17 @@ def load_catalog(
 
 
 def _listing(articles: Any, digests: Any, withdrawn: Collection[str]) -> dict[str, Tensor]:
-    """All that the catalog knows of its articles besides their vectors."""
-    ids, titles, categories = (
-        tf.constant(["", *articles[name]]) for name in ("id", "title", "category")
-    )
+    """The articles' ids, titles and categories, the indexes into them, and the withdrawn ids."""
+    ids, categories = (tf.constant(["", *articles[name]]) for name in ("id", "category"))
+    titles = tf.constant(["", *(title[:TITLE_CHARACTERS] for title in articles["title"])])
+    keys, numbers = tf.unique(category_keys(categories))
     hashes = _hashes(ids).numpy()
     return {
         "ids": ids,
         "titles": titles,
         "categories": categories,
+        "category_keys": keys,  # the first is the empty one
+        "category_numbers": numbers,  # each row's place in `category_keys`
         "digests": tf.constant(digests, tf.int64),  # of rows 1 onwards
         "hashes": tf.constant(np.sort(hashes)),
         "rows_by_hash": tf.constant(np.argsort(hashes), tf.int32),

@@ -1,4 +1,4 @@
-"""The folder of a SavedModel."""
+"""The files in a SavedModel's folder."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,8 +21,8 @@ def warmup_requests(folder: Path) -> list[PredictRequest]:
 
 
 @contextmanager
-def plainly_named(folder: Path) -> Iterator[str]:
-    """A link to load `folder` by. TensorFlow takes a checkpoint's path for a glob pattern."""
+def glob_safe_path(folder: Path) -> Iterator[str]:
+    """A temporary symlink to `folder`, whose own path TensorFlow would read as a glob pattern."""
     with TemporaryDirectory() as temporary:
         link = Path(temporary) / "model"
         link.symlink_to(folder.absolute())

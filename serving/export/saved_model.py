@@ -10,24 +10,26 @@ import tensorflow_text  # noqa: F401 - registers the ops that exports tokenize w
 
 from models.errors import InputError
 from serving.export.encoded_catalog import load_catalog
-from serving.export.layout import plainly_named
+from serving.export.layout import glob_safe_path
 from serving.export.warmup import write_warmup_requests
 
-# Of the catalog's variables and the `encode` function, which is all that `load_catalog` relies on.
-FORMAT_VERSION = 1
+# The version of what `load_catalog` relies on: the catalog's variables and the `encode` function.
+# 2 added `category_keys` and `category_numbers`.
+FORMAT_VERSION = 2
 
 
 class Export:
-    """Needs none of the code that trained the model."""
+    """A SavedModel loaded in Python, without the code that trained the model."""
 
     def __init__(self, path: Path) -> None:
-        with plainly_named(path) as link:
+        with glob_safe_path(path) as link:
             self._root = tf.saved_model.load(link)
         if int(self._root.format_version) > FORMAT_VERSION:
             raise InputError(f"{path} was written by a later Newsstand. Upgrade to open it.")
         self._graph = (path / "saved_model.pb").read_bytes()
 
     def call(self, signature: str, **inputs: Sequence[str | bytes]) -> dict[str, np.ndarray]:
+        """Run `signature` on a string for each reader. Output strings are `bytes`."""
         tensors = {name: tf.constant(list(values), tf.string) for name, values in inputs.items()}
         outputs = self._root.signatures[signature](**tensors)
         return {name: values.numpy() for name, values in outputs.items()}

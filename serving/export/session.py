@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 import tensorflow as tf
 import tensorflow_text  # noqa: F401  (registers the tokenizer's ops)
-from tensorflow.core.protobuf.config_pb2 import CallableOptions
+from tensorflow.core.protobuf.config_pb2 import CallableOptions, ConfigProto
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 from tensorflow.python.saved_model.loader_impl import SavedModelLoader
 from tensorflow_serving.apis.predict_pb2 import PredictRequest
 
-from serving.export.layout import plainly_named, warmup_requests
+from serving.export.layout import glob_safe_path, warmup_requests
 from serving.protocol import Strings, as_bytes, read_tensor
 from serving.settings import THREADS_AN_OP
 
@@ -30,15 +30,11 @@ class Session:
     """
 
     def __init__(self, folder: Path, threads_an_op: int = THREADS_AN_OP, threads: int = 0) -> None:
-        """These are TF Serving's intra-op and inter-op parallelism; 0 is one for each core."""
+        """`threads_an_op` and `threads` are intra-op and inter-op parallelism; 0 is all cores."""
         self.folder = folder
-        config = tf.compat.v1.ConfigProto(
-            intra_op_parallelism_threads=threads_an_op,
-            inter_op_parallelism_threads=threads,
-            allow_soft_placement=True,
-        )
+        config = self._config(threads_an_op, threads)
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
-        with plainly_named(folder) as link:
+        with glob_safe_path(folder) as link:
             meta_graph = SavedModelLoader(link).load(self._session, [tf.saved_model.SERVING])
         # Copies, since a part of a proto keeps the whole graph's proto alive.
         self.signatures: dict[str, SignatureDef] = {
@@ -77,6 +73,13 @@ class Session:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _config(self, threads_an_op: int, threads: int) -> ConfigProto:
+        return ConfigProto(
+            intra_op_parallelism_threads=threads_an_op,
+            inter_op_parallelism_threads=threads,
+            allow_soft_placement=True,
+        )
 
     def _compile(self, signature: SignatureDef) -> Callable[..., list[np.ndarray]]:
         # The public `make_callable` falls back to the slow `Session.run` whenever there are feeds.

@@ -1,24 +1,11 @@
-"""The first stage of `recommend`: the current articles that the retriever likes best."""
+"""The first stage of `recommend`: the current articles with the highest retriever scores."""
 
 from collections.abc import Mapping
 
 import tensorflow as tf
-import tensorflow_recommenders as tfrs
 
 from models.encoded import Tensor
 from serving.export.encoded_catalog import is_among
-
-
-class PoolIndex(tfrs.layers.factorized_top_k.BruteForce):
-    """A `BruteForce` index over the catalog's pool.
-
-    `BruteForce.index` would copy the pool into variables of fixed size, which a refresh could not
-    change without a new graph.
-    """
-
-    def index(self, candidates: Tensor, identifiers: Tensor = None) -> "PoolIndex":
-        self._candidates, self._identifiers = candidates, identifiers
-        return self
 
 
 def shortlists(
@@ -29,17 +16,22 @@ def shortlists(
     categories: Tensor,
     size: int,
 ) -> tf.RaggedTensor:
-    """For each reader, the best `size` rows that they have not `read`, in their category if any."""
-    index = PoolIndex().index(pool_vectors, listing["pool"])
-    pool_size = tf.size(listing["pool"])
+    """For each reader, the best `size` rows that they have not `read`, in their category unless 0.
+
+    This is an exact search in plain ops. TensorFlow Recommenders' indexes have a fixed size, so a
+    refresh could not change them without a new graph.
+    """
+    pool = listing["pool"]
+    pool_categories = tf.gather(listing["category_numbers"], pool)
 
     def shortlist(reader: Tensor) -> Tensor:
-        own, category = tf.sort(read[reader]), categories[reader]
-        wanted = tf.where(category == "", tf.minimum(size + tf.size(own), pool_size), pool_size)
-        rows = index.call(queries[reader][None], wanted)[1][0]
-        in_category = (category == "") | (tf.gather(listing["categories"], rows) == category)
-        best = tf.boolean_mask(rows, in_category & ~is_among(rows, own))[:size]
-        return tf.ensure_shape(tf.pad(best, [[0, size - tf.size(best)]]), [size])
+        category = categories[reader]
+        in_category = (category == 0) | (pool_categories == category)
+        allowed = tf.where(in_category & ~is_among(pool, tf.sort(read[reader])))[:, 0]
+        scores = tf.gather(tf.linalg.matvec(pool_vectors, queries[reader]), allowed)
+        best = tf.math.top_k(scores, tf.minimum(size, tf.size(scores))).indices
+        rows = tf.gather(pool, tf.gather(allowed, best))
+        return tf.ensure_shape(tf.pad(rows, [[0, size - tf.size(rows)]]), [size])
 
     rows = tf.map_fn(shortlist, tf.range(tf.size(categories)))
     return tf.RaggedTensor.from_tensor(rows, padding=0)

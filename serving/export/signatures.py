@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import tensorflow as tf
 
@@ -12,21 +11,16 @@ from models.features.history import newest_clicks
 from models.inference.encoding import join, select
 from models.inference.scoring import ArticlesAt, Scorer, score_readers
 from models.two_tower import TwoTower
+from serving.export.categories import find_categories
 from serving.export.encoded_catalog import RETRIEVAL, EncodedCatalog, find, is_withdrawn
-from serving.export.requests import find_sent, first_error, parse_articles, split_ids, without
+from serving.export.limits import over_total_limit
+from serving.export.requests import Request, read_request
+from serving.export.sent_articles import find_sent, parse_articles
 from serving.export.shortlist import shortlists
-from serving.settings import MAX_CANDIDATES, MAX_HISTORY, ServingSettings
+from serving.settings import MAX_TOTAL_CANDIDATES, ServingSettings
 
 LOWEST = tf.float32.min
 Outputs = dict[str, Tensor]
-
-
-class Request(NamedTuple):
-    """Ids or rows, `[readers, (items)]`. A reader with an error has none."""
-
-    history: tf.RaggedTensor
-    candidates: tf.RaggedTensor
-    error: Tensor
 
 
 class Signatures:
@@ -46,14 +40,17 @@ class Signatures:
         self.retriever, self.settings = retriever, settings
 
     def serving_default(self, user: Tensor, history: Tensor, candidates: Tensor) -> Outputs:
-        return self._rank(user, self._in_catalog(_read(history, candidates)))
+        """Score each reader's candidates."""
+        return self._rank(user, self._in_catalog(read_request(history, candidates)))
 
     def explain(self, user: Tensor, history: Tensor, candidates: Tensor) -> Outputs:
-        request = self._in_catalog(_read(history, candidates))
+        """Score each reader's candidates, and give each past click's weight for each."""
+        # Padding makes up most of a wide reply, so here it counts towards the limit.
+        request = self._in_catalog(read_request(history, candidates, padded=True))
         outputs = self._rank(user, request, explain=True)
         _, listing = self.catalog.read()
         clicks = tf.maximum(newest_clicks(request.history), 0)
-        # The placeholder that stands in for an empty history is nobody's reason.
+        # The placeholder that stands in for an empty history gets no weight.
         weights = outputs["weights"][:, :, : tf.shape(clicks)[1]]
         return outputs | {
             "weights": tf.where(clicks[:, None] > 0, weights, 0.0),
@@ -66,49 +63,61 @@ class Signatures:
     def rank_with_articles(
         self, user: Tensor, history: Tensor, candidates: Tensor, articles: Tensor
     ) -> Outputs:
+        """Score candidates, where candidates and clicks may be articles sent in the request."""
         encoded, listing = self.catalog.read()
         sent = parse_articles(articles)
-        request = _read(history, candidates, sent.error)
+        request = read_request(history, candidates, sent.error)
         # Sent articles are numbered after the catalog's rows.
         first_sent = tf.size(listing["ids"])
-        bounds = tf.searchsorted(sent.readers, tf.range(tf.size(articles, tf.int64) + 1))
 
         def rows_of(ids: tf.RaggedTensor) -> tf.RaggedTensor:
             place = find_sent(sent, ids)
             own = (place >= 0) & ~is_withdrawn(listing, ids.values)
             return ids.with_values(tf.where(own, first_sent + place, find(listing, ids.values)))
 
+        rows = Request(rows_of(request.history), rows_of(request.candidates), request.error)
+        clicks = newest_clicks(rows.history)
+
         def articles_of(reader: Tensor) -> ArticlesAt:
-            """Encodes what this reader sent, once, after a placeholder."""
-            first, end = bounds[reader], bounds[reader + 1]
-            fresh = self.encode({name: texts[first:end] for name, texts in sent.columns.items()})
+            """Encode, once, the sent articles that this reader's scores depend on."""
+            needed = tf.concat([clicks[reader], rows.candidates[reader]], 0)
+            used = tf.sort(tf.unique(tf.boolean_mask(needed, needed >= first_sent)).y)
+            columns = {
+                name: tf.gather(texts, used - first_sent) for name, texts in sent.columns.items()
+            }
+            fresh = self.encode(columns)  # after a placeholder in row 0
 
             def articles_at(rows: Tensor) -> Encoded:
                 own = rows >= first_sent
                 from_catalog = select(encoded, tf.where(own, 0, rows))
-                from_reader = select(fresh, tf.where(own, rows - first_sent - first + 1, 0))
+                from_reader = select(fresh, tf.where(own, tf.searchsorted(used, rows) + 1, 0))
                 order = tf.range(tf.size(rows)) + tf.where(own, tf.size(rows), 0)
                 return take(join([from_catalog, from_reader]), order)
 
             return articles_at
 
-        rows = Request(rows_of(request.history), rows_of(request.candidates), request.error)
         return self._rank(user, rows, articles_of)
 
     def recommend(self, user: Tensor, history: Tensor, category: Tensor) -> Outputs:
+        """Shortlist current, unread articles with the retriever, and return the ranker's best."""
         assert self.retriever is not None
         encoded, listing = self.catalog.read()
-        request = self._in_catalog(_read(history, tf.zeros_like(history)))
+        categories, error = find_categories(listing, category)
+        request = self._in_catalog(read_request(history, tf.zeros_like(history), error))
         clicks = tf.maximum(newest_clicks(request.history), 0)
         vectors = tf.cast(tf.gather(encoded[RETRIEVAL], clicks), tf.float32)
         queries = self.retriever.readers(vectors, clicks > 0)
         pool = self.catalog.pool_vectors.value()
         shortlist = shortlists(
-            listing, pool, queries, request.history, category, self.settings.shortlist
+            listing, pool, queries, request.history, categories, self.settings.shortlist
         )
-        shortlist = without(shortlist, request.error != "")
+        error = over_total_limit(
+            request.error, shortlist.row_lengths(), MAX_TOTAL_CANDIDATES, "shortlisted articles"
+        )
+        request = request._replace(candidates=shortlist).with_error(error)
+        shortlist = request.candidates
 
-        ranked = self._rank(user, request._replace(candidates=shortlist))
+        ranked = self._rank(user, request)
         width = tf.minimum(self.settings.recommendations, tf.shape(ranked["scores"])[1])
         scores, places = tf.math.top_k(ranked["scores"], width)
         rows = tf.gather(shortlist.to_tensor(), places, batch_dims=1)
@@ -123,6 +132,7 @@ class Signatures:
         }
 
     def _in_catalog(self, request: Request) -> Request:
+        """The request with catalog rows in place of its ids."""
         _, listing = self.catalog.read()
         history, candidates = (ids.with_values(find(listing, ids.values)) for ids in request[:2])
         return Request(history, candidates, request.error)
@@ -155,10 +165,3 @@ class Signatures:
             padded = candidates.with_values(weights[0]).to_tensor()
             outputs["weights"] = tf.where(known[..., None], padded, 0.0)
         return outputs
-
-
-def _read(history: Tensor, candidates: Tensor, *errors: Tensor) -> Request:
-    history_ids, history_error = split_ids(history, "history", MAX_HISTORY)
-    candidate_ids, candidate_error = split_ids(candidates, "candidates", MAX_CANDIDATES)
-    error = first_error(history_error, candidate_error, *errors)
-    return Request(without(history_ids, error != ""), without(candidate_ids, error != ""), error)

@@ -9,11 +9,11 @@ from serving.export.session import DEFAULT_SIGNATURE, Session
 
 
 class UnservableError(RuntimeError):
-    """An export that loads, but must not be put in front of readers."""
+    """An export that loads, but does not answer its warm-up requests correctly."""
 
 
 def check_answers(saved_model: Path) -> None:
-    """Send the export's own warm-up requests. Every signature has to answer one."""
+    """Replay the warm-up requests, and raise unless each signature answers without error."""
     answered = set()
     with Session(saved_model) as session:
         for request in warmup_requests(saved_model):
@@ -26,5 +26,5 @@ def check_answers(saved_model: Path) -> None:
                     f"{saved_model}: {signature} gave scores that are not finite."
                 )
             answered.add(signature)
-        if silent := {DEFAULT_SIGNATURE, *session.signatures} - answered:
-            raise UnservableError(f"{saved_model}: no warm-up request for {sorted(silent)}.")
+        if untested := {DEFAULT_SIGNATURE, *session.signatures} - answered:
+            raise UnservableError(f"{saved_model}: no warm-up request for {sorted(untested)}.")

@@ -1,4 +1,4 @@
-"""The requests that a server sends to a new version before it lets readers at it."""
+"""The warm-up requests, which a server replays before it serves a new version."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -12,7 +12,7 @@ from serving.protocol import predict_request, serialize_articles
 
 
 def write_warmup_requests(folder: Path, catalog: Any, signatures: Collection[str]) -> None:
-    """One request for each signature, from a made-up reader of the catalog's first articles."""
+    """Write a request for each signature, from a made-up reader of the first articles."""
     ids = catalog.listing["ids"].numpy()[1:61]
     reader = {"user": [b""], "history": [b" ".join(ids[:25])]}
     ranking = reader | {"candidates": [b" ".join([b"warm-up", *ids[::-1][:35]])]}

@@ -7,14 +7,14 @@ import pandas as pd
 
 from components.data.evaluation.scores import Scores
 from models.errors import InputError
-from serving.settings import MAX_READERS
+from serving.request_sizes import count_ids, split_readers
 
 
 def score_impressions(call: Callable[..., dict[str, np.ndarray]], shard: pd.DataFrame) -> Scores:
     """`call` is that of a `Session` or an `Export`."""
     rows: list[np.ndarray] = []
-    for first in range(0, len(shard), MAX_READERS):
-        readers = shard[first : first + MAX_READERS]
+    for part in split_readers(count_ids(shard["history"]), count_ids(shard["candidates"])):
+        readers = shard[part]
         inputs = {name: readers[name].tolist() for name in ("user", "history", "candidates")}
         answer = call("serving_default", **inputs)
         if error := next(filter(None, answer["error"]), None):

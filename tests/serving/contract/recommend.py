@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.serving.contract.asking import Asking, assert_close, reader
+from tests.serving.contract.asking import Asking, assert_close, assert_same, reader
 from tests.serving.contract.explain import texts
 
 
@@ -52,6 +52,11 @@ class Recommend(Asking):
         assert recommend(pool, category=category)["count"] == 0
         assert recommend(pool[1:], category=category)["ids"] == pool[:1]
 
-    def test_an_unknown_category_gives_an_empty_list(self, recommend, ids):
-        assert recommend(ids[:3], category="no such category")["count"] == 0
-        assert recommend(ids[:3], category=b"\xff")["count"] == 0
+    def test_an_unknown_category_is_that_readers_error(self, ask, ids, rows):
+        names = ["no such category", b"\xff", rows[0]["category"].swapcase(), rows[0]["category"]]
+        *unknown, swapped, exact = ask("recommend", *(reader(ids[:3], category=n) for n in names))
+        for row in unknown:
+            assert b"`category` matches no article" in row["error"]
+            assert row["count"] == 0
+        assert exact["error"] == b""
+        assert_same(swapped, exact)
