@@ -45,7 +45,7 @@ def main() -> None:
     elif results:
         print(table(results))
     else:
-        wanted = f" and in exactly the category {flags.category!r}" * bool(flags.category)
+        wanted = f" and in the category {flags.category!r}" * bool(flags.category)
         print(f"Nothing to recommend: no current article is unread{wanted}.")
     if results and all(result.score is None for result in results):
         parser.exit(
@@ -83,7 +83,7 @@ def _call(flags: argparse.Namespace) -> Sequence[Ranked | Recommendation]:
 
 
 def _ids(arguments: list[str], client: Client, articles: list[Article]) -> list[str]:
-    """An argument such as "story 7" is one id if the server knows it, and else a list of ids."""
+    """Split arguments into ids. One such as "story 7" stays whole if the server knows it."""
     parts = {text: re.findall(r"[^\s,]+", text) for text in arguments}
     unknown = _unknown([text for text in parts if len(parts[text]) > 1], client, articles)
     return [

@@ -1,4 +1,4 @@
-"""The signatures as methods."""
+"""The Python client, with a method for each signature."""
 
 import math
 from collections.abc import Iterable
@@ -86,7 +86,10 @@ class Client:
     def recommend(
         self, history: Iterable[str], *, user: str = "", category: str = ""
     ) -> list[Recommendation]:
-        """The best current articles that are not in `history`, best first."""
+        """The best current articles that are not in `history`, best first.
+
+        A `category` that no article in the catalog has, in any letter case, is a `RequestError`.
+        """
         inputs = {"user": user, "history": _joined(history), "category": category}
         row = self._connection.predict("recommend", inputs)
         return [

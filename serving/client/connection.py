@@ -1,4 +1,4 @@
-"""One reader's Predict call, and what its failures mean."""
+"""The gRPC channel to a server, and the translation of its errors."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,7 +8,7 @@ from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServic
 
 from serving.client.results import RequestError, ServingError
 from serving.protocol import predict_request, read_tensor, serialize_articles
-from serving.settings import MAX_MESSAGE_BYTES
+from serving.settings import MAX_MESSAGE_BYTES, OVER_TOTAL
 
 CHANNEL_OPTIONS = (
     # A reply is as wide as the widest request in its batch, so its size is not ours to limit.
@@ -22,6 +22,8 @@ CHANNEL_OPTIONS = (
 
 
 class Connection:
+    """Sends Predict calls for one reader to one model."""
+
     def __init__(
         self, address: str, model: str, timeout: float, tls: bool, certificates: bytes | None
     ) -> None:
@@ -36,7 +38,7 @@ class Connection:
     def predict(
         self, signature: str, inputs: Mapping[str, str], articles: Sequence[Mapping[str, str]] = ()
     ) -> dict[str, np.ndarray]:
-        """This reader's row of each output, not yet trimmed."""
+        """Call `signature`, and return the reader's row of each output, with its padding."""
         columns: dict[str, list[str | bytes]] = {name: [text] for name, text in inputs.items()}
         try:
             if articles:
@@ -52,15 +54,30 @@ class Connection:
         try:
             response = self._stub.Predict(request, timeout=self.timeout)
         except grpc.RpcError as error:
-            raise self._explained(error.code(), error.details(), signature) from error
+            raise self._error_for(error.code(), error.details(), signature) from error
         row = {name: read_tensor(tensor)[0] for name, tensor in response.outputs.items()}
-        if row["error"]:
-            raise RequestError(f"The server refused the request: {row['error'].decode()}")
+        refusal = row["error"].decode(errors="replace")
+        if refusal.startswith(OVER_TOTAL):
+            # One reader cannot exceed a total, so the batcher merged this call with large ones.
+            raise self._overloaded(refusal)
+        if refusal:
+            raise RequestError(f"The server refused the request: {refusal}")
         return row
 
-    def _explained(self, code: grpc.StatusCode, details: str, signature: str) -> ServingError:
+    def _overloaded(self, details: str) -> ServingError:
+        return ServingError(
+            f"The server at {self.address} is overloaded. Try again later, or add replicas. "
+            f"It says: {details}"
+        )
+
+    def _error_for(self, code: grpc.StatusCode, details: str, signature: str) -> ServingError:
         server = f"The server at {self.address}"
         match code:
+            case grpc.StatusCode.RESOURCE_EXHAUSTED:
+                return self._overloaded(details)
+            # TF Serving's batcher reports a full queue with the code for a lost connection.
+            case grpc.StatusCode.UNAVAILABLE if "queue" in details:
+                return self._overloaded(details)
             case grpc.StatusCode.UNAVAILABLE:
                 tls = "uses TLS with a trusted certificate" if self.tls else "does not need TLS"
                 return ServingError(

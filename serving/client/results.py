@@ -28,6 +28,8 @@ class Article:
 
 @dataclass(frozen=True)
 class Ranked:
+    """A candidate and its score."""
+
     id: str
     score: float | None  # None for an unknown or withdrawn article
 
@@ -38,6 +40,8 @@ class Ranked:
 
 @dataclass(frozen=True)
 class Click:
+    """A past click, and its weight in one candidate's score."""
+
     id: str
     title: str
     weight: float
@@ -45,12 +49,16 @@ class Click:
 
 @dataclass(frozen=True)
 class Explanation(Ranked):
+    """A scored candidate, with the past clicks behind its score."""
+
     title: str
     because: tuple[Click, ...]  # heaviest first; empty if no past click stands out
 
 
 @dataclass(frozen=True)
 class Recommendation:
+    """A recommended article."""
+
     id: str
     title: str
     score: float

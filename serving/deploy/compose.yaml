@@ -11,11 +11,16 @@ x-server: &server
     - --port=8500
     - --rest_api_port=8501
     - --model_config_file=/config/models.config
-    - --enable_batching=true
-    - --batching_parameters_file=/config/batching.config
+    # Off unless BATCHING=true: an export limits the total work of what it takes for one request,
+    # so in a merged batch one caller's size could get another's large reader refused.
+    - --enable_batching=${BATCHING:-false}
+    - --batching_parameters_file=${BATCHING:+/config/batching.config}
+    # Calls at once. The default is four for each core, and gRPC refuses any more as overload.
+    - --grpc_max_threads=64
+    - --rest_api_num_threads=64
     - --monitoring_config_file=/config/monitoring.config
     - --enable_model_warmup=true
-    # An export scores pieces of a request side by side, which is faster than sharing out each op.
+    # An export scores parts of a request in parallel, which is faster than splitting each op.
     - --tensorflow_intra_op_parallelism=1
     - --file_system_poll_wait_seconds=1
     # While a broken folder is retried, no newer version loads: by default, for five minutes.
@@ -23,7 +28,7 @@ x-server: &server
     - --enable_grpc_healthcheck_service=true
     # On by default, and open to anyone who can reach the gRPC port.
     - --enable_profiler=false
-  # Neither port asks who is calling.
+  # Neither port authenticates.
   ports:
     - 127.0.0.1:8500:8500
     - 127.0.0.1:8501:8501

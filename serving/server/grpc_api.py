@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 from typing import Any
 
 import grpc
 from tensorflow_serving.apis import model_service_pb2_grpc, prediction_service_pb2_grpc
 
-from serving.server.service import Refusal, Service
+from serving.server.refusal import Refusal
+from serving.server.service import Service
 from serving.settings import MAX_MESSAGE_BYTES
 
 MAX_WAITING_CALLS = 1024
@@ -21,12 +23,12 @@ class _Servicer(
 
     def __init__(self, service: Service) -> None:
         self.Predict = _handler(service.predict)
-        self.GetModelMetadata = _handler(service.metadata)
-        self.GetModelStatus = _handler(service.status)
+        self.GetModelMetadata = _handler(lambda request, _: service.metadata(request))
+        self.GetModelStatus = _handler(lambda request, _: service.status(request))
 
 
 def grpc_server(service: Service, workers: ThreadPoolExecutor) -> grpc.Server:
-    """A server that has no port yet and is not started."""
+    """Build the gRPC server. The caller adds a port and starts it."""
     server = grpc.server(
         workers,
         options=[
@@ -42,13 +44,17 @@ def grpc_server(service: Service, workers: ThreadPoolExecutor) -> grpc.Server:
     return server
 
 
-def _handler(call: Callable[[Any], Any]) -> Callable[[Any, grpc.ServicerContext], Any]:
+def _handler(call: Callable[[Any, Event], Any]) -> Callable[[Any, grpc.ServicerContext], Any]:
     def handle(request: Any, context: grpc.ServicerContext) -> Any:
+        abandoned = Event()
+        # gRPC calls back when the call ends for any reason, and returns False if it has ended.
+        if not context.add_callback(abandoned.set):
+            abandoned.set()
         try:
-            return call(request)
+            return call(request, abandoned)
         except Refusal as refusal:
             code, message = refusal.code, str(refusal)
-        # Out here, gRPC's exception does not keep the refusal's frames, and their session, alive.
+        # Outside `except`, so that gRPC's exception does not keep an old version's session alive.
         return context.abort(code, message)
 
     return handle

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
+from threading import Event
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -16,10 +17,11 @@ from tensorflow_serving.apis.model_pb2 import ModelSpec
 from serving.export.session import DEFAULT_SIGNATURE
 from serving.protocol import predict_request
 from serving.server import rest_json
-from serving.server.service import Refusal, Service
+from serving.server.refusal import Refusal
+from serving.server.service import Service
 from serving.settings import MAX_MESSAGE_BYTES
 
-Endpoint = Callable[[Service, ModelSpec, bytes], str]
+Endpoint = Callable[[Service, ModelSpec, bytes, Event], str]
 
 HTTP_STATUSES = {
     StatusCode.INVALID_ARGUMENT: HTTPStatus.BAD_REQUEST,
@@ -32,13 +34,20 @@ HTTP_STATUSES = {
 
 
 def rest_app(service: Service, workers: ThreadPoolExecutor) -> web.Application:
+    """Build the REST application, whose calls run on `workers`."""
+
     def handler(endpoint: Endpoint) -> Handler:
         async def handle(request: web.Request) -> web.Response:
             spec = ModelSpec(name=request.match_info["model"])
             if "version" in request.match_info:
                 spec.version.value = int(request.match_info["version"])
-            work = workers.submit(_answer, endpoint, service, spec, await request.read())
-            return await asyncio.wrap_future(work)
+            body, abandoned = await request.read(), Event()
+            work = workers.submit(_answer, endpoint, service, spec, body, abandoned)
+            try:
+                return await asyncio.wrap_future(work)
+            finally:
+                # aiohttp cancels this handler when the caller disconnects.
+                abandoned.set()
 
         return handle
 
@@ -51,15 +60,17 @@ def rest_app(service: Service, workers: ThreadPoolExecutor) -> web.Application:
     return app
 
 
-def _answer(endpoint: Endpoint, service: Service, spec: ModelSpec, body: bytes) -> web.Response:
+def _answer(
+    endpoint: Endpoint, service: Service, spec: ModelSpec, body: bytes, abandoned: Event
+) -> web.Response:
     try:
-        return web.json_response(text=endpoint(service, spec, body))
+        return web.json_response(text=endpoint(service, spec, body, abandoned))
     except Refusal as refusal:
         status = HTTP_STATUSES.get(refusal.code, HTTPStatus.INTERNAL_SERVER_ERROR)
         return _error(str(refusal), status)
 
 
-def _predict(service: Service, spec: ModelSpec, body: bytes) -> str:
+def _predict(service: Service, spec: ModelSpec, body: bytes, abandoned: Event) -> str:
     document = rest_json.parse_body(body)
     name = document.get("signature_name") or DEFAULT_SIGNATURE
     signatures = service.find(spec).session.signatures
@@ -68,16 +79,17 @@ def _predict(service: Service, spec: ModelSpec, body: bytes) -> str:
     inputs = rest_json.read_inputs(document, signatures[name].inputs)
     request = predict_request(spec.name, name, inputs)
     request.model_spec.MergeFrom(spec)
-    return rest_json.write_outputs(service.predict(request), by_rows="instances" in document)
+    response = service.predict(request, abandoned)
+    return rest_json.write_outputs(response, by_rows="instances" in document)
 
 
-def _metadata(service: Service, spec: ModelSpec, body: bytes) -> str:
+def _metadata(service: Service, spec: ModelSpec, body: bytes, abandoned: Event) -> str:
     request = GetModelMetadataRequest(model_spec=spec, metadata_field=["signature_def"])
     response = service.metadata(request)
     return MessageToJson(response, preserving_proto_field_name=True)
 
 
-def _status(service: Service, spec: ModelSpec, body: bytes) -> str:
+def _status(service: Service, spec: ModelSpec, body: bytes, abandoned: Event) -> str:
     response = service.status(GetModelStatusRequest(model_spec=spec))
     return MessageToJson(
         response, preserving_proto_field_name=True, always_print_fields_with_no_presence=True

@@ -9,7 +9,7 @@ import numpy as np
 from tensorflow_serving.apis.predict_pb2 import PredictResponse
 
 from serving.protocol import read_tensor
-from serving.server.service import Refusal
+from serving.server.refusal import Refusal
 
 
 def parse_body(body: bytes) -> dict[str, Any]:
@@ -25,7 +25,7 @@ def parse_body(body: bytes) -> dict[str, Any]:
 
 
 def read_inputs(document: dict[str, Any], names: Collection[str]) -> dict[str, list[bytes]]:
-    """A string for each reader, for each of the inputs `names`."""
+    """Read each of the inputs `names`, as a string for each reader."""
     if "instances" in document and "inputs" in document:
         raise Refusal(
             "Not formatted correctly expecting only one of 'inputs' or 'instances' keys to exist"
@@ -40,7 +40,7 @@ def read_inputs(document: dict[str, Any], names: Collection[str]) -> dict[str, l
 
 
 def write_outputs(response: PredictResponse, by_rows: bool) -> str:
-    """One reader's values at a time, since as Python objects a wide batch takes gigabytes."""
+    """The reply as JSON, converted one reader at a time to save memory."""
     columns = {
         name: map(_as_json, read_tensor(tensor)) for name, tensor in response.outputs.items()
     }

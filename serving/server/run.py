@@ -1,4 +1,4 @@
-"""The life of the stand-in: take the ports, load, serve, watch for versions, stop."""
+"""Runs the stand-in: opens the ports, loads the models, polls for new versions and shuts down."""
 
 import asyncio
 import gc
@@ -17,21 +17,25 @@ from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from models.errors import InputError
 from serving.server.grpc_api import grpc_server
+from serving.server.large_calls import MAX_LARGE_CALLS
 from serving.server.rest_api import rest_app
 from serving.server.service import Service
 from serving.server.versions import ServedModel
 
 log = logging.getLogger(__name__)
 
-GRACE_SECONDS = 10
+# How long calls in progress may take after a signal to stop. Then they are cancelled.
+GRACE_SECONDS = 1
 
 
 async def serve(flags: Namespace) -> None:
-    """Returns after SIGINT or SIGTERM, once the calls in progress have been answered."""
+    """Serve until SIGINT or SIGTERM."""
     models = _models(flags)
     service = Service(models)
     async with AsyncExitStack() as stack:
-        workers = stack.enter_context(ThreadPoolExecutor(4 * (os.cpu_count() or 1)))
+        # A large call holds a thread while it waits, so those threads are extra.
+        threads = 4 * (os.cpu_count() or 1) + MAX_LARGE_CALLS
+        workers = stack.enter_context(ThreadPoolExecutor(threads))
         server = grpc_server(service, workers)
         # gRPC does not say why it cannot have a port, so ask for it ourselves first.
         _listen(flags.host, flags.port, "--port").close()
@@ -50,7 +54,12 @@ async def serve(flags: Namespace) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         if flags.rest_api_port:
-            runner = web.AppRunner(rest_app(service, workers), access_log=None)
+            runner = web.AppRunner(
+                rest_app(service, workers),
+                access_log=None,
+                handler_cancellation=True,
+                shutdown_timeout=GRACE_SECONDS,
+            )
             await runner.setup()
             stack.push_async_callback(runner.cleanup)
             await web.SockSite(runner, rest_socket).start()
@@ -58,10 +67,10 @@ async def serve(flags: Namespace) -> None:
         server.start()
         stack.callback(lambda: server.stop(GRACE_SECONDS).wait())
         log.info("gRPC at %s. Ctrl-C stops the server.", _address(flags.host, flags.port))
-        await _watch(models, flags.file_system_poll_wait_seconds, stopping)
+        await _poll_models(models, flags.file_system_poll_wait_seconds, stopping)
 
 
-async def _watch(models: list[ServedModel], seconds: float, stopping: asyncio.Event) -> None:
+async def _poll_models(models: list[ServedModel], seconds: float, stopping: asyncio.Event) -> None:
     while not stopping.is_set():
         try:
             await asyncio.wait_for(stopping.wait(), seconds or None)

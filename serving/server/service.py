@@ -1,6 +1,7 @@
-"""TF Serving's calls, with its status codes and messages, whichever way they arrive."""
+"""TF Serving's calls, with its status codes and messages, shared by gRPC and REST."""
 
 from collections.abc import Iterable
+from threading import Event
 
 import numpy as np
 import tensorflow as tf
@@ -21,28 +22,23 @@ from tensorflow_serving.apis.predict_pb2 import PredictRequest, PredictResponse
 
 from serving.export.session import DEFAULT_SIGNATURE
 from serving.protocol import read_tensor, write_tensor
-from serving.server.versions import Loaded, ServedModel
+from serving.server.large_calls import LargeCallQueue, is_large
+from serving.server.refusal import Refusal
+from serving.server.versions import LoadedVersion, ServedModel
 from serving.settings import MAX_READERS
 
-LONGEST_MESSAGE = 1024
 _CODES = {code.value[0]: code for code in StatusCode}
 
 
-class Refusal(Exception):
-    """A call that ends with a status other than OK."""
-
-    def __init__(self, message: str, code: StatusCode = StatusCode.INVALID_ARGUMENT) -> None:
-        if len(message) > LONGEST_MESSAGE:
-            message = message[:LONGEST_MESSAGE] + "...TRUNCATED"
-        super().__init__(message)
-        self.code = code
-
-
 class Service:
+    """Answers Predict, GetModelMetadata and GetModelStatus, or raises a `Refusal`."""
+
     def __init__(self, models: Iterable[ServedModel]) -> None:
         self.models = {model.name: model for model in models}
+        self._large_calls = LargeCallQueue()
 
-    def predict(self, request: PredictRequest) -> PredictResponse:
+    def predict(self, request: PredictRequest, abandoned: Event) -> PredictResponse:
+        """Run a signature. The transport sets `abandoned` if the caller stops waiting."""
         _require_model_spec(request)
         version, session = self.find(request.model_spec)
         name = request.model_spec.signature_name or DEFAULT_SIGNATURE
@@ -52,7 +48,10 @@ class Service:
         inputs = _read_inputs(request, session.signatures[name])
         wanted = _wanted_outputs(request, session.signatures[name])
         try:
-            outputs = session.run(name, inputs)
+            if is_large(request):
+                outputs = self._large_calls.run(session, name, inputs, abandoned)
+            else:
+                outputs = session.run(name, inputs)
         except tf.errors.OpError as error:
             raise Refusal(error.message, _CODES[error.error_code]) from error
         response = PredictResponse()
@@ -89,7 +88,8 @@ class Service:
             raise Refusal(f"Could not find {wanted} of model {spec.name}", StatusCode.NOT_FOUND)
         return GetModelStatusResponse(model_version_status=statuses)
 
-    def find(self, spec: ModelSpec) -> Loaded:
+    def find(self, spec: ModelSpec) -> LoadedVersion:
+        """The loaded version that `spec` asks for."""
         if not spec.name:
             raise Refusal("ModelSpec has no name specified.")
         if spec.HasField("version_label"):

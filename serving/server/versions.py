@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tensorflow_serving.apis.get_model_status_pb2 import ModelVersionStatus
 
-from serving.export.session import Session
+from serving.server.cancellable_session import CancellableSession
 
 log = logging.getLogger(__name__)
 
@@ -19,9 +19,9 @@ class VersionFolder(NamedTuple):
     files: frozenset[tuple[Path, int, int]]  # path, size, time of last change
 
 
-class Loaded(NamedTuple):
+class LoadedVersion(NamedTuple):
     version: VersionFolder
-    session: Session
+    session: CancellableSession
 
 
 class ServedModel:
@@ -32,15 +32,15 @@ class ServedModel:
     """
 
     def __init__(self, name: str, base_path: Path, *threads: int) -> None:
-        """`threads` are a `Session`'s."""
+        """`threads` are the intra-op and inter-op parallelism, as `Session` takes them."""
         self.name = name
         self.base_path = base_path
-        self.current: Loaded | None = None
+        self.current: LoadedVersion | None = None
         self._threads = threads
         self._broken: dict[VersionFolder, str] = {}
 
     def poll(self) -> bool:
-        """Switch to the version that should be served. Returns whether that was another one."""
+        """Switch to the version that should be served. Returns whether it changed."""
         before = self.current
         broken: dict[VersionFolder, str] = {}
         for folder in self._folders():
@@ -58,7 +58,7 @@ class ServedModel:
         return self.current is not before
 
     def statuses(self) -> list[ModelVersionStatus]:
-        """The served version, and any higher ones that were passed over."""
+        """The served version, and any higher ones that failed to load."""
         statuses = [
             ModelVersionStatus(
                 version=version.number,
@@ -77,16 +77,16 @@ class ServedModel:
         return sorted(numbered, key=lambda path: int(path.name), reverse=True)
 
     def _switch_to(self, version: VersionFolder) -> str | None:
-        """Returns what is wrong with `version`, if it cannot be served."""
+        """Load `version` and serve it. Returns the reason if that fails."""
         try:
-            session = Session(version.folder, *self._threads)
+            session = CancellableSession(version.folder, *self._threads)
             session.warm_up()
         except Exception as error:  # a damaged SavedModel can raise anything
             reason = str(error).strip().partition("\n")[0]
             problem = f"{type(error).__name__}: {reason}"
-            log.warning("Passing over %s, which does not load. %s", version.folder, problem)
+            log.warning("Skipping %s, which does not load. %s", version.folder, problem)
             return problem
-        self.current = Loaded(version, session)
+        self.current = LoadedVersion(version, session)
         log.info("Serving %s version %d", self.name, version.number)
         return None
 

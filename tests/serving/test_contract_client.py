@@ -57,9 +57,11 @@ def test_explain_names_the_clicks(client, served_articles, served_ids):
     assert client.explain([], served_ids[1:2])[0].because == ()
 
 
-def test_a_broken_limit_and_an_unknown_model_are_raised(client, server, served_ids):
+def test_a_broken_limit_and_an_unknown_category_or_model_are_raised(client, server, served_ids):
     with pytest.raises(RequestError, match="5,?000"):
         client.rank([], served_ids[:1] * (MAX_CANDIDATES + 1))
+    with pytest.raises(RequestError, match="`category` matches no article"):
+        client.recommend([], category="no such category")
     with Client(server.grpc, "other") as other, pytest.raises(RequestError, match="named 'other'"):
         other.recommend([])
 

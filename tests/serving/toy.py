@@ -10,14 +10,20 @@ READER = {"user": ["U1"], "history": ["N1"], "candidates": ["N2"]}
 
 
 def save_toy(folder, score, warm_up_user="U1"):
-    """Gives every reader one candidate with `score`. The user "fails" breaks the graph."""
+    """Gives every reader one candidate with `score`.
+
+    The user "fails" breaks the graph, and for the user "endless" it never returns.
+    """
     module = tf.Module()
     module.score = tf.Variable(float(score))
 
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string)] * 3)
     def rank(user, history, candidates):
         tf.debugging.assert_none_equal(user, "fails")
-        ones = tf.ones_like(user, tf.int32)
+        endless = tf.reduce_any(user == "endless")
+        [ones] = tf.while_loop(
+            lambda _: endless, lambda ones: [tf.abs(ones)], [tf.ones_like(user, tf.int32)]
+        )
         return {
             "scores": module.score * tf.cast(ones[:, None], tf.float32),
             "known": ones[:, None] > 0,

@@ -6,7 +6,7 @@ import tensorflow_text
 
 from models.features.case_folding import fold_case
 
-# Cased scripts, combining marks, Hangul jamo, ligatures, and wide, invisible and mathematical forms.
+# Cased scripts, combining marks, Hangul, ligatures, and wide, invisible and mathematical forms.
 HARD_BLOCKS = [
     (0x0, 0x250),
     (0x300, 0x530),

@@ -29,7 +29,8 @@ from serving.client import __main__ as command
 from serving.client.display import table
 from serving.protocol import write_tensor
 from serving.server.grpc_api import grpc_server
-from serving.settings import MAX_MESSAGE_BYTES
+from serving.server.refusal import Refusal
+from serving.settings import MAX_MESSAGE_BYTES, OVER_TOTAL
 from tests.commands import start
 
 # One reader's part of a batch in which another had three candidates and three clicks.
@@ -57,7 +58,9 @@ def wide_reply(request):
 @contextmanager
 def answering(predict, credentials=None):
     with ThreadPoolExecutor(1) as workers:
-        server = grpc_server(SimpleNamespace(predict=predict, metadata=None, status=None), workers)
+        server = grpc_server(
+            SimpleNamespace(predict=lambda request, abandoned: predict(request)), workers
+        )
         if credentials:
             port = server.add_secure_port("127.0.0.1:0", credentials)
         else:
@@ -114,6 +117,28 @@ def test_a_silent_server_meets_the_deadline():
         with pytest.raises(ServingError, match="did not answer within 0.2 s"):
             client.recommend([])
         released.set()
+
+
+@pytest.mark.parametrize(
+    ("code", "details"),
+    [
+        ("UNAVAILABLE", "The batch scheduling queue to which this task was submitted is full"),
+        ("RESOURCE_EXHAUSTED", "Server Threadpool Exhausted"),
+        ("OK", f"{OVER_TOTAL} more than the limit"),
+    ],
+)
+def test_overload_is_named_and_is_not_the_requests_fault(code, details):
+    def overloaded(request):
+        if code != "OK":
+            raise Refusal(details, grpc.StatusCode[code])
+        response = wide_reply(request)
+        response.outputs["error"].string_val[0] = details.encode()
+        return response
+
+    with answering(overloaded) as address, Client(address) as client:
+        with pytest.raises(ServingError, match="is overloaded") as error:
+            client.recommend([])
+        assert not isinstance(error.value, RequestError)
 
 
 def test_tls(tmp_path):

@@ -48,7 +48,7 @@ def test_ports_are_published_on_loopback_only(service):
 
 
 def test_every_file_that_a_flag_names_is_mounted(service):
-    paths = re.findall(r"_file=(\S+)", " ".join(service["command"]))
+    paths = re.findall(r"_file=\S*(/config/[\w.]+)", " ".join(service["command"]))
     assert len(paths) == 3
     for path in paths:
         (mount,) = [volume for volume in service["volumes"] if f":{path}:ro" in volume]
@@ -58,6 +58,18 @@ def test_every_file_that_a_flag_names_is_mounted(service):
 
 def test_threads_are_set_as_in_the_stand_in(service):
     assert f"--tensorflow_intra_op_parallelism={THREADS_AN_OP}" in service["command"]
+
+
+def test_calls_at_once_do_not_depend_on_the_cores(service):
+    assert {"--grpc_max_threads=64", "--rest_api_num_threads=64"} <= set(service["command"])
+
+
+def test_batching_and_its_file_are_switched_on_together(service):
+    """TF Serving does not start with a batching file but no batching."""
+    assert [flag for flag in service["command"] if "batching" in flag] == [
+        "--enable_batching=${BATCHING:-false}",
+        "--batching_parameters_file=${BATCHING:+/config/batching.config}",
+    ]
 
 
 def test_the_model_list_names_the_default_models():

@@ -17,7 +17,8 @@ from benchmarks.server_process import free_ports, running_server
 from serving.client import Client
 from serving.protocol import predict_request
 from serving.server import __main__ as command
-from serving.server.service import Refusal, Service
+from serving.server.refusal import Refusal
+from serving.server.service import Service
 from serving.server.versions import ServedModel
 from serving.settings import MAX_MESSAGE_BYTES
 from tests.serving.toy import READER, save_toy
@@ -37,8 +38,12 @@ def model(toys, tmp_path):
     return model
 
 
+def predict(model, request):
+    return Service([model]).predict(request, threading.Event())
+
+
 def served(model):
-    response = Service([model]).predict(predict_request("toy", "", READER))
+    response = predict(model, predict_request("toy", "", READER))
     return response.model_spec.version.value, response.outputs["scores"].float_val[0]
 
 
@@ -67,7 +72,7 @@ def test_an_old_version_lives_until_its_last_request_ends(model, toys):
 
 
 @pytest.mark.parametrize("damage", ["empty", "graph", "weights", "warm-up"])
-def test_a_broken_version_is_reported_once_and_passed_over(model, toys, damage, caplog):
+def test_a_broken_version_is_reported_once_and_skipped(model, toys, damage, caplog):
     broken = model.base_path / "7"
     if damage == "empty":
         broken.mkdir()
@@ -83,7 +88,7 @@ def test_a_broken_version_is_reported_once_and_passed_over(model, toys, damage, 
     shutil.copytree(toys[2], model.base_path / "2")
     model.poll()
     assert served(model) == (2, 2)
-    assert caplog.text.count(f"Passing over {broken}") == 1
+    assert caplog.text.count(f"Skipping {broken}") == 1
     failed, available = model.statuses()
     assert (failed.version, failed.state) == (7, failed.END)
     assert failed.status.error_message
@@ -101,7 +106,7 @@ def test_a_folder_that_was_caught_half_copied_is_tried_again(model, toys):
 
 def test_an_error_in_the_graph_keeps_its_status_code(model):
     with pytest.raises(Refusal, match="assertion failed") as refusal:
-        Service([model]).predict(predict_request("toy", "", READER | {"user": ["fails"]}))
+        predict(model, predict_request("toy", "", READER | {"user": ["fails"]}))
     assert refusal.value.code == grpc.StatusCode.INVALID_ARGUMENT
 
 
@@ -109,7 +114,7 @@ def test_a_tensor_with_fewer_values_than_its_shape_is_refused(model):
     request = predict_request("toy", "", READER)
     request.inputs["user"].tensor_shape.dim[0].size = 2
     with pytest.raises(Refusal, match="tensor parsing error: user"):
-        Service([model]).predict(request)
+        predict(model, request)
 
 
 def test_versions_come_and_go_with_no_failed_request(toys, tmp_path):
