@@ -23,7 +23,8 @@ RANDOM_SIZE = 300
 # The standard deviation of a vector's numbers, whatever its source, so that one learning rate and
 # one initialisation suit them all.
 SCALE = 0.3
-_AXES_TO_ONE_REMOVED = 100
+# One principal component is removed for each this many dimensions.
+_DIMENSIONS_PER_REMOVED_AXIS = 100
 # A word that is this share of the text has its vector halved.
 _HALVED_SHARE = 0.003
 
@@ -31,21 +32,23 @@ _HALVED_SHARE = 0.003
 def text_embedder(
     *, transformed: Path, settings: TextSettings, out: Path, encoder: Path | None = None
 ) -> None:
-    """Train's words, then the source's commonest. What the source lacks gets a random vector.
+    """Saves the vocabulary and its word vectors.
 
-    `encoder` is EncoderStore's folder, where `settings` names a sentence encoder.
+    The vocabulary is the words of train, and then the pretrained source's commonest. A word that
+    the source lacks gets a random vector. `encoder` is EncoderStore's folder, if `settings` names
+    a sentence encoder.
     """
     counts = Fitted(transformed).counts("word")
-    own = list(counts)
+    train_words = list(counts)
     found: dict[str, np.ndarray] = {}
     if encoder:
         stored = StoredEncoder(encoder)
         check_encoder_reads(stored.encoder, counts, settings)
-        found = _standardised(_encoder_vectors(stored, own, settings.common_words), counts)
+        found = _standardised(_encoder_vectors(stored, train_words, settings.common_words), counts)
     elif source := pretrained_source(settings):
-        found = _standardised(_glove_vectors(source, own, settings.common_words), counts)
+        found = _standardised(_glove_vectors(source, train_words, settings.common_words), counts)
         check_vectors_cover(found, counts, settings)
-    words = list(dict.fromkeys([*own, *found]))
+    words = list(dict.fromkeys([*train_words, *found]))
     size = len(next(iter(found.values()))) if found else RANDOM_SIZE
     shape = (FIRST_WORD + len(words) + settings.buckets, size)
     vectors = np.random.default_rng(0).standard_normal(shape, np.float32) * SCALE
@@ -56,9 +59,12 @@ def text_embedder(
     save_words(out, words, vectors, bool(found), encoder)
 
 
-def _glove_vectors(path: Path, own: Sequence[str], common: int) -> dict[str, np.ndarray]:
-    """The file lists its commonest tokens first, so "the" takes its vector before "The" can."""
-    wanted = set(own)
+def _glove_vectors(path: Path, train_words: Sequence[str], common: int) -> dict[str, np.ndarray]:
+    """The vectors of `train_words` and of the file's first `common` words.
+
+    Where tokens differ only in case, the first wins, since the file lists the commonest first.
+    """
+    wanted = set(train_words)
     found: dict[str, np.ndarray] = {}
     lines = iter(track(read_glove(path), "Reading word vectors"))
     while chunk := list(itertools.islice(lines, 10_000)):
@@ -69,32 +75,33 @@ def _glove_vectors(path: Path, own: Sequence[str], common: int) -> dict[str, np.
 
 
 def _encoder_vectors(
-    stored: StoredEncoder, own: Sequence[str], common: int
+    stored: StoredEncoder, train_words: Sequence[str], common: int
 ) -> dict[str, np.ndarray]:
-    """Each word's embedding as a text of its own."""
+    """Embeds `train_words` and the encoder's first `common` words, each as a text of its own."""
     encoder = stored.encoder
     listed = dict.fromkeys(filter(None, _as_words(encoder.vocabulary)))
-    words = list(dict.fromkeys([*own, *itertools.islice(listed, common)]))
+    words = list(dict.fromkeys([*train_words, *itertools.islice(listed, common)]))
     # Words that the encoder cannot read would all share one vector.
-    readable = tf.reduce_any(encoder.tokenize(tf.constant(words)) != encoder.unknown_id, axis=1)
+    readable = tf.reduce_any(encoder.subwords(tf.constant(words)) != encoder.unknown_id, axis=1)
     words = list(itertools.compress(words, readable.numpy()))
     return dict(zip(words, stored.embed([word.encode() for word in words]), strict=True))
 
 
 def _as_words(tokens: Sequence[str | bytes]) -> list[str]:
-    """Each of a source's tokens as our tokenizer spells it, or "" if it is not just one word."""
+    """Normalizes each token as `split_words` does. A token that is not one word becomes ""."""
     words = split_words(tf.constant(tokens))
     whole = tf.strings.regex_full_match(tokens, r"[\pL\pM\pN]+") & (words.row_lengths() == 1)
-    spelt = tf.where(whole, tf.strings.reduce_join(words, axis=1), "")
-    return [word.decode() for word in spelt.numpy()]
+    normalized = tf.where(whole, tf.strings.reduce_join(words, axis=1), "")
+    return [word.decode() for word in normalized.numpy()]
 
 
 def _standardised(found: dict[str, np.ndarray], counts: Mapping[str, int]) -> dict[str, np.ndarray]:
-    """Vectors whose plain mean over a title already says what the title is about.
+    """Centres, reweights, rotates and scales word vectors, so that their mean represents a title.
 
-    What the words of running text share makes every two titles look alike. So their mean goes,
-    with the few directions that follow frequency rather than meaning, and the commonest words
-    shrink. The axes are then the principal ones, strongest first, for a narrower layer to start on.
+    Raw vectors share a large component that makes all titles look alike. So this subtracts the
+    frequency-weighted mean, removes the top principal components, which follow frequency rather
+    than meaning, and shrinks frequent words. It then rotates to the principal axes, strongest
+    first, so that a narrower layer can start from the leading dimensions.
     """
     shares = np.array([counts.get(word, 0) for word in found], np.float32)
     if len(found) < 2 or not shares.any():
@@ -102,12 +109,14 @@ def _standardised(found: dict[str, np.ndarray], counts: Mapping[str, int]) -> di
     shares /= shares.sum()
     vectors = np.stack(list(found.values()))
     vectors -= shares @ vectors
-    shared = _principal_axes(vectors, shares)[:, : vectors.shape[1] // _AXES_TO_ONE_REMOVED]
-    vectors -= vectors @ shared @ shared.T
+    removed = vectors.shape[1] // _DIMENSIONS_PER_REMOVED_AXIS
+    top_axes = _principal_axes(vectors, shares)[:, :removed]
+    vectors -= vectors @ top_axes @ top_axes.T
     vectors *= (_HALVED_SHARE / (_HALVED_SHARE + shares))[:, None]
     vectors = vectors @ _principal_axes(vectors, np.sqrt(shares))
     return dict(zip(found, vectors * (SCALE / vectors.std()), strict=True))
 
 
 def _principal_axes(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted principal axes of `vectors`, as columns, strongest first."""
     return np.linalg.eigh((vectors.T * weights) @ vectors).eigenvectors[:, ::-1]

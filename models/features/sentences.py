@@ -1,40 +1,38 @@
-"""Sentence embeddings of titles, as the featuriser gets them."""
+"""The interface through which the featuriser gets sentence embeddings, and batched embedding."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 import tensorflow as tf
 
 from models.encoded import Tensor
+from models.features.sentence_encoder import SentenceEncoder
 
-if TYPE_CHECKING:
-    from models.features.sentence_encoder import SentenceEncoder
-
-TEXTS_AT_ONCE = 128
+BATCH_SIZE = 128
 
 
 class Sentences(Protocol):
-    """A sentence encoder, with a memory of what it has embedded."""
+    """A sentence encoder, with a cache of its embeddings."""
 
     @property
     def size(self) -> int: ...
 
     @property
-    def encoder(self) -> "SentenceEncoder":
-        """For an export, which has to embed articles without that memory."""
+    def encoder(self) -> SentenceEncoder:
+        """The encoder itself, for an export, which has no cache."""
 
     def embed(self, texts: Sequence[bytes]) -> np.ndarray:
-        """`[texts, size]`, each computed at most once."""
+        """Embeddings `[texts, size]`, from the cache where it has them."""
 
 
-def embed_by_length(encoder: "SentenceEncoder", texts: Tensor) -> Tensor:
-    """`encoder(texts)` for any number of texts, in bounded memory and with little padding."""
+def embed_by_length(encoder: SentenceEncoder, texts: Tensor) -> Tensor:
+    """`encoder(texts)` in batches of similar length, which bounds the memory and the padding."""
     tokens = encoder.tokenize(texts)
     order = tf.argsort(tokens.row_lengths(), stable=True)
 
     def embed_next(done: Tensor) -> list[Tensor]:
-        rows = order[tf.shape(done)[0] : tf.shape(done)[0] + TEXTS_AT_ONCE]
+        rows = order[tf.shape(done)[0] : tf.shape(done)[0] + BATCH_SIZE]
         return [tf.concat([done, encoder.embed(tf.gather(tokens, rows))], axis=0)]
 
     [embedded] = tf.while_loop(

@@ -87,14 +87,16 @@ def test_a_text_is_encoded_once_for_all_later_runs(stored):
     assert later.embed([]).shape == (0, SIZE)
     assert "encoder" not in vars(later)
 
-    before = set(stored.folder.rglob("*.npy"))
-    stored.embed([texts[3], b"the match", b"the match"])
-    [added] = set(stored.folder.rglob("*.npy")) - before
-    assert len(np.load(added)) == 1
+    computed = []
+    later._compute = lambda texts: computed.extend(texts.numpy()) or stored.encoder(texts)
+    later.embed([texts[3], b"the match", b"the match"])
+    assert computed == [b"the match"]
 
 
 def test_a_folder_that_holds_no_encoder_is_named(tmp_path):
     (tmp_path / "config.json").write_text("{}")
-    with pytest.raises(InputError, match="is not a BERT sentence encoder") as refusal:
+    with pytest.raises(
+        InputError, match="text.pretrained: .*config.json: model_type is missing"
+    ) as refusal:
         encoder_store(source=tmp_path, out=tmp_path / "out")
     assert str(tmp_path) in str(refusal.value)

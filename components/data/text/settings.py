@@ -1,4 +1,4 @@
-"""Where word vectors come from. Imports no TensorFlow."""
+"""The `text` settings: where word vectors and title embeddings come from. Imports no TensorFlow."""
 
 from pydantic import NonNegativeInt, PositiveInt
 
@@ -9,9 +9,10 @@ MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12
 
 
 class TextSettings(Settings):
-    # None stands for `none` on demo data and for the default encoder on a user's.
+    # A model on the hub (`org/name` or `org/name@revision`), a folder, a GloVe file or `none`.
+    # None means `none` on demo data, and the default encoder on a user's data.
     pretrained: str | None = None
-    # How many of the source's own commonest words join the words of train.
+    # How many of the pretrained source's commonest words are added to the words of train.
     common_words: NonNegativeInt = 30_000
     # Every other word shares one of this many random vectors.
     buckets: PositiveInt = 20_000

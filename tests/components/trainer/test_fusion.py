@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from types import SimpleNamespace
 
 import numpy as np
@@ -97,7 +99,8 @@ def test_the_export_encodes_an_article_as_the_catalog_did(run, session):
 
 
 def test_each_title_was_encoded_once(run):
-    stored = np.concatenate([np.load(file) for file in (run.root / "encoder").rglob("*.npy")])
+    with closing(sqlite3.connect(run.root / "encoder" / "embeddings.sqlite")) as cache:
+        stored = cache.execute("SELECT digest FROM embeddings").fetchall()
     titles = {*Split(run.fitted["train"]).articles()["title"], *run.dev.articles()["title"]}
     assert len(stored) == len(titles) + len(Fitted(run.fitted["transformed"]).words)
 

@@ -9,7 +9,6 @@ from safetensors.numpy import load_file
 from scipy.special import erf, softmax
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
-from components.data.text.language_check import check_encoder_reads, check_vectors_cover
 from components.data.text.pretrained import pretrained_source
 from components.data.text.settings import (
     DEFAULT_ENCODER,
@@ -17,8 +16,8 @@ from components.data.text.settings import (
     TextSettings,
 )
 from models.errors import InputError
-from models.features.sentence_encoder import MAX_TOKENS, SentenceEncoder
-from models.features.tokenizer import split_words
+from models.features.sentence_encoder import MAX_BYTES, MAX_TOKENS, SentenceEncoder
+from models.features.sentences import embed_by_length
 from tests.encoders import HEADS, write_sentence_piece_encoder, write_word_piece_encoder
 
 # The first numbers of each title's embedding by sentence-transformers 6.3: English, multilingual.
@@ -54,8 +53,14 @@ REFERENCE = {
     ),
 }
 TITLES = list(REFERENCE)
-# Beyond TensorFlow's own, TF Serving links the ops of TensorFlow Text's `ops_lib`.
-TEXT_OPS = {"CaseFoldUTF8", "SentencepieceOp", "SentencepieceTokenizeOp"}
+# TF Serving links these from TensorFlow Text, and they need none of the ICU data that it lacks.
+TEXT_OPS = {
+    "NormalizeUTF8",
+    "RegexSplitWithOffsets",
+    "FastWordpieceTokenizeWithOffsets",
+    "SentencepieceOp",
+    "SentencepieceTokenizeOp",
+}
 
 
 @pytest.fixture(scope="module")
@@ -70,9 +75,8 @@ def multilingual(folder):
 
 @pytest.fixture(scope="module")
 def english(tmp_path_factory):
-    pieces = ["because", "government", "people", "their", "would", "cafe", "de", "##s", "##σ"]
-    pieces += [f"{start}{letter}" for start in ("", "##") for letter in "abeilnoprtuяо"]
-    return SentenceEncoder(write_word_piece_encoder(tmp_path_factory.mktemp("english"), pieces))
+    folder = tmp_path_factory.mktemp("english")
+    return SentenceEncoder(write_word_piece_encoder(folder, ["cafe", "##s"]))
 
 
 def plain_bert(folder, ids):
@@ -130,43 +134,35 @@ def test_an_uncased_encoder_reads_accents_and_bad_bytes(english):
     assert others == [plain] * 3
 
 
-def test_both_tokenizers_run_in_an_export_on_stock_ops(tmp_path, multilingual):
-    def read(texts):
-        return {"words": split_words(texts).values, "embedded": multilingual(texts)}
+def test_only_the_start_of_a_long_text_is_read(english):
+    texts = [" " * (MAX_BYTES - 4) + "cafes", "cafe " * 3_000_000]
+    [cafe] = english.tokenize(["cafe"]).to_list()
+    assert english.tokenize(texts).to_list() == [cafe, cafe * (MAX_TOKENS - 2)]
+
+
+def test_both_tokenizers_run_in_an_export_without_icu_data(tmp_path, english, multilingual):
+    def embed(texts):
+        return {"english": english(texts), "multilingual": embed_by_length(multilingual, texts)}
 
     archive = keras.export.ExportArchive()
-    for resource in multilingual.resources:
+    for resource in [*english.resources, *multilingual.resources]:
         archive.track(resource)
-    archive.add_endpoint("serving_default", read, [tf.TensorSpec([None], tf.string)])
+    archive.add_endpoint("serving_default", embed, [tf.TensorSpec([None], tf.string)])
     archive.write_out(str(tmp_path), verbose=False)
 
     (saved,) = SavedModel.FromString((tmp_path / "saved_model.pb").read_bytes()).meta_graphs
-    ops = {op.name for op in saved.meta_info_def.stripped_op_list.op}
+    nodes = [node for each in saved.graph_def.library.function for node in each.node_def]
+    ops = {node.op for node in nodes}
     assert {op for op in ops if not hasattr(tf.raw_ops, op) or "PyFunc" in op} == TEXT_OPS
+    forms = {node.attr["normalization_form"].s for node in nodes if node.op == "NormalizeUTF8"}
+    assert forms == {b"NFD"}
     signature = saved.signature_def["serving_default"]
+    outputs = {name: tensor.name for name, tensor in signature.outputs.items()}
+    calls = [[*TITLES, "cafe [SEP] </s>"], [""], np.array([], object)]
     with tf.compat.v1.Session(graph=tf.Graph()) as session:
         tf.compat.v1.saved_model.load(session, ["serve"], str(tmp_path))
-        outputs = {name: tensor.name for name, tensor in signature.outputs.items()}
-        served = session.run(outputs, {signature.inputs["texts"].name: TITLES})
-    expected = read(tf.constant(TITLES))
-    assert served["words"].tolist() == expected["words"].numpy().tolist()
-    np.testing.assert_allclose(served["embedded"], expected["embedded"], atol=1e-5)
-
-
-@pytest.mark.parametrize("word", ["бюджет", "оя", "я", "presupuestos", "东"])
-def test_an_english_encoder_stops_at_text_that_it_can_only_spell(english, word):
-    settings = TextSettings(pretrained=DEFAULT_ENCODER)
-    check_encoder_reads(english, {"government": 50, "café": 0, word: 10}, settings)
-    with pytest.raises(InputError, match=f"{word}.*text.pretrained to {MULTILINGUAL_ENCODER}"):
-        check_encoder_reads(english, {"de": 20, "2025": 500, word: 100}, settings)
-
-
-def test_other_models_stop_only_at_a_script_that_they_lack(multilingual):
-    settings = TextSettings(pretrained="model")
-    check_encoder_reads(multilingual, {"новый": 1, "годовой": 1}, settings)
-    check_vectors_cover({"rain"}, {"rain": 1, "drizzle": 9}, settings)
-    with pytest.raises(InputError, match="0%"):
-        check_encoder_reads(multilingual, {"მთავრობა": 1}, settings)
-    for counts in ({"rain": 1, "дождь": 9}, {"drizzle": 1}):
-        with pytest.raises(InputError, match="text.pretrained: model can read only"):
-            check_vectors_cover({"rain"}, counts, settings)
+        replies = [session.run(outputs, {signature.inputs["texts"].name: each}) for each in calls]
+    for texts, reply in zip(calls, replies, strict=True):
+        for name, encoder in {"english": english, "multilingual": multilingual}.items():
+            expected = encoder(tf.constant(texts, tf.string))
+            np.testing.assert_allclose(reply[name], expected, atol=1e-5)
