@@ -49,6 +49,7 @@ def bulk_inferrer(*, export: Path, split: Path, beam: BeamOptions, out: Path) ->
             RankBatch(ids, counts, ranks(values, counts, ids))
             for ids, counts, values in read_scores(out / SCORES_FILE)
         ),
+        Split(split).summary.submission_name,
     )
     costs = [read_json(path.with_suffix(".json")) for path in scored.values()]
     total = {name: sum(cost[name] for cost in costs) for name in costs[0]}

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from components.data.impressions import listed_ids, occurrences
 from components.data.mind import read_entities, read_news
@@ -25,9 +27,10 @@ from components.data.mind.source import (
 )
 from components.data.own_logs.notes import read_notes
 from components.data.records import write_shard
-from components.data.splits import Split, Summary
+from components.data.splits import CLICK_COLUMNS, METADATA_COLUMNS, Split, Summary
 from components.support.beam import combine_shards
 from components.support.settings import BeamOptions
+from models.errors import InputError
 from models.settings import ENTITY_SIZE
 
 _TOTALS = {"first_shown": "min", "last_shown": "max", "impressions": "sum", "clicks": "sum"}
@@ -55,10 +58,12 @@ def example_gen(*, source: Path, beam: BeamOptions, out: Path) -> None:
     articles = read_news(source)
     articles["published"] = articles["id"].map(notes.published).astype("Int64")
     articles.to_parquet(split.articles_file)
-    for name, target in ((CLICKS, split.clicks_file), (METADATA, split.metadata_file)):
+    for name, target, columns in (
+        (CLICKS, split.clicks_file, CLICK_COLUMNS),
+        (METADATA, split.metadata_file, METADATA_COLUMNS),
+    ):
         if name in files:
-            with files[name].open() as original, target.open("wb") as copy:
-                shutil.copyfileobj(original, copy)
+            _copy_table(files[name], target, columns)
     entities = read_entities(source) if ENTITIES in files else {}
     vectors = np.array(list(entities.values()), np.float32).reshape(-1, ENTITY_SIZE)
     np.savez(split.entities_file, ids=np.array(list(entities), str), vectors=vectors)
@@ -79,7 +84,21 @@ def example_gen(*, source: Path, beam: BeamOptions, out: Path) -> None:
     articles.join(times, on="id").to_parquet(split.articles_file)
     totals = {name: int(total) for name, total in shown.agg(_TOTALS).items()}
     first, last, impressions, clicks = totals.values()
-    split.write_summary(Summary(impressions, clicks, labelled, first, last, notes.sampled))
+    split.write_summary(
+        Summary(impressions, clicks, labelled, first, last, notes.sampled, notes.submission_name)
+    )
+
+
+def _copy_table(file: SourceFile, target: Path, columns: list[str]) -> None:
+    with file.open() as original, target.open("wb") as copy:
+        shutil.copyfileobj(original, copy)
+    with suppress(pa.ArrowException):
+        if set(columns) <= set(pq.read_schema(target).names):
+            return
+    raise InputError(
+        f"{file} is not as `python -m pipeline.import_logs` wrote it. Import the logs again, or "
+        "move the file away."
+    )
 
 
 def _byte_ranges(file: SourceFile, blocks: Iterable[Block], unzipped: Path) -> Iterator[_ByteRange]:

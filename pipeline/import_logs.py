@@ -1,38 +1,72 @@
-"""Turns a publisher's own tables of events and articles, CSV or Parquet, into MIND's format."""
+"""Turns a publisher's tables of events and articles, or EB-NeRD, into MIND's format."""
 
 import argparse
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from components.data.own_logs.settings import EVENT_TABLE, ImportSettings
+from components.data.own_logs.settings import ImportSettings
+from models.errors import InputError
 from pipeline.cli.command import run_command
 from pipeline.cli.flags import add_setting_flags, settings_from
-from pipeline.cli.table_flags import add_article_flags, add_column_flags, table_format
+from pipeline.cli.table_flags import add_article_flags, add_event_flags, table_format
 from serving.terminal import console
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="python -m pipeline.import_logs", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="python -m pipeline.import_logs",
+        description=__doc__,
+        epilog="A table is one or more CSV, JSON Lines or Parquet files, globs or folders.",
+    )
     for flag, metavar, text in (
-        ("--events", "FILE", "a row for each click, or for each article that was shown"),
+        ("--events", "FILE", "a row for each click, each article that was shown, or each list"),
         ("--articles", "FILE", "a row for each article, or for each version of one"),
-        ("--out", "DIR", "where to write train and dev; an earlier import there is replaced"),
+        ("--ebnerd", "DIR", "instead of those two: EB-NeRD, unzipped"),
     ):
-        parser.add_argument(flag, type=Path, required=True, metavar=metavar, help=text)
-    add_column_flags(parser, "columns of the events table", EVENT_TABLE)
+        parser.add_argument(flag, type=Path, nargs="+", action="extend", metavar=metavar, help=text)
+    parser.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="where to write the splits; an earlier import there is replaced",
+    )
+    add_event_flags(parser)
     add_article_flags(parser)
     add_setting_flags(parser, "impressions and splits", ImportSettings)
     return parser
 
 
+def run_import(arguments: argparse.Namespace) -> list[str]:
+    """Returns the names of the splits that were written."""
+    # Too slow to import for `--help`.
+    from components.data.own_logs.ebnerd import import_ebnerd
+    from components.data.own_logs.importer import Source, import_logs
+    from pipeline.config.file import check_local
+
+    for name in ("events", "articles", "ebnerd"):
+        for path in getattr(arguments, name) or ():
+            check_local(f"--{name}", str(path))
+    check_local("--out", str(arguments.out))
+    settings = settings_from(ImportSettings, arguments)
+    events = Source(arguments.events, table_format(arguments, "events"))
+    articles = Source(arguments.articles, table_format(arguments))
+    if arguments.ebnerd:
+        if events.paths or articles.paths or settings != ImportSettings():
+            raise InputError(
+                "--ebnerd has its own tables and splits. Remove --events, --articles and the flags "
+                "for impressions and splits."
+            )
+        return import_ebnerd(arguments.ebnerd, articles.form, arguments.out)
+    if not (events.paths and articles.paths):
+        raise InputError("Give both --events and --articles, or --ebnerd.")
+    return import_logs(events, articles, arguments.out, settings)
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     arguments = build_parser().parse_args(argv)
-    form, settings = table_format(arguments), settings_from(ImportSettings, arguments)
-
-    from components.data.own_logs.importer import import_logs  # Too slow to import for `--help`.
-
-    splits = import_logs(arguments.events, arguments.articles, arguments.out, form, settings)
+    splits = run_import(arguments)
     flags = " ".join(
         f"--set {shlex.quote(f'data.{name}={arguments.out / name}')}" for name in splits
     )

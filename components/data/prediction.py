@@ -18,6 +18,8 @@ from components.data.metrics import impression_of, places
 from models.errors import InputError
 
 MEMBER = "prediction.txt"
+# EB-NeRD's leaderboard has the same format under the second name.
+MEMBERS = (MEMBER, "predictions.txt")
 MAX_LINE = 1_000_000
 _RANKS = re.compile(r" *[0-9]{1,9} *(?:, *[0-9]{1,9} *)*\]")
 _EXAMPLE = "Write the impression's id and the rank of each candidate in its order, as in 7 [3,1,2]."
@@ -31,18 +33,18 @@ class RankBatch(NamedTuple):
     ranks: np.ndarray  # of all the impressions, end to end
 
 
-def write_prediction(path: Path, batches: Iterable[RankBatch]) -> None:
+def write_prediction(path: Path, batches: Iterable[RankBatch], name: str = MEMBER) -> None:
     """Write the leaderboard's zip."""
     # A member opened by name is dated 1980, so the same ranks give the same bytes.
     with (
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive,
-        archive.open(MEMBER, "w", force_zip64=True) as member,
+        archive.open(name, "w", force_zip64=True) as member,
     ):
         for ids, counts, ranks in batches:
             offsets = np.concatenate([[0], np.cumsum(counts)])
             lists = pa.ListArray.from_arrays(offsets, pa.array(ranks).cast(pa.string()))
             joined = zip(ids, pc.binary_join(lists, ",").to_pylist(), strict=True)
-            member.write("".join(f"{name} [{ranks}]\n" for name, ranks in joined).encode())
+            member.write("".join(f"{id_} [{ranks}]\n" for id_, ranks in joined).encode())
 
 
 class PredictionReader:
@@ -141,7 +143,7 @@ def _open(path: Path, stack: ExitStack) -> IO[bytes]:
     if path.suffix.lower() != ".zip":
         return stack.enter_context(path.open("rb"))
     archive = stack.enter_context(zipfile.ZipFile(path))
-    members = [name for name in archive.namelist() if PurePosixPath(name).name == MEMBER]
+    members = [name for name in archive.namelist() if PurePosixPath(name).name in MEMBERS]
     if len(members) != 1:
         raise InputError(
             f"{path} holds {len(members)} files named {MEMBER}. Zip exactly one, under that name."

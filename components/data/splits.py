@@ -15,6 +15,7 @@ from components.data.records import read_shard
 
 __all__ = ["Fitted", "Split", "Summary", "merge_articles", "merge_entities", "read_shard"]
 
+CLICK_COLUMNS = ["user", "article", "time"]
 METADATA_COLUMNS = ["id", "published", "updated", "draft", "deleted", "url", "tags"]
 
 
@@ -29,6 +30,8 @@ class Summary:
     last_time: int
     # Whether the candidates that were not clicked were drawn by an import, rather than logged.
     sampled: bool = False
+    # What the split's leaderboard calls the file inside a submitted zip.
+    submission_name: str = "prediction.txt"
 
 
 class Split:
@@ -135,7 +138,7 @@ class Fitted:
 
     @property
     def users(self) -> list[str]:
-        """The users of `fit`: a vector for a later one would never be trained."""
+        """The users of `fit` only, since an embedding for any other would never be trained."""
         return list(self.counts("user"))
 
     def clicks(self, with_validation: bool) -> dict[str, int]:
@@ -144,7 +147,7 @@ class Fitted:
 
 
 def merge_articles(splits: Iterable[Split]) -> pd.DataFrame:
-    """Each article once, as the latest split that lists it has it, shown over all of them."""
+    """Each article once, from the latest split that lists it, with its showings in all splits."""
     rows = pd.concat([split.articles() for split in _oldest_first(splits)], ignore_index=True)
     by_id = rows.groupby("id", sort=False)
     rows["first_shown"] = by_id["first_shown"].transform("min")

@@ -1,5 +1,6 @@
 """What is wrong with a set of splits: errors that stop a run, and warnings for its report."""
 
+import unicodedata
 from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
@@ -27,6 +28,7 @@ def check_splits(splits: dict[str, Split]) -> None:
 
 def _check_same_edition(one: str, other: str, shared: pd.DataFrame) -> None:
     changed = shared[shared["title_x"] != shared["title_y"]]
+    changed = changed[changed["title_x"].map(_letters) != changed["title_y"].map(_letters)]
     if len(changed) > max(1, len(shared) / 2):
         id_, before, after = map(quote, changed.iloc[0])
         raise InputError(
@@ -37,21 +39,29 @@ def _check_same_edition(one: str, other: str, shared: pd.DataFrame) -> None:
         )
 
 
+def _letters(title: str) -> str:
+    """A title without its case, accents, spaces and punctuation."""
+    folded = unicodedata.normalize("NFKD", title.upper().casefold())
+    return "".join(filter(str.isalnum, folded))
+
+
 def find_warnings(described: dict[str, dict[str, Any]]) -> list[str]:
     """`described` holds each split's figures in `statistics.json`."""
     warnings: list[str] = []
     for name, figures in described.items():
         if name != "train":
-            warnings.extend(_against_train(name, figures, described["train"]))
-        warnings.extend(_on_its_own(name, figures))
+            warnings.extend(_warnings_against_train(name, figures, described["train"]))
+        warnings.extend(_split_warnings(name, figures))
     return warnings
 
 
-def _against_train(name: str, figures: dict[str, Any], train: dict[str, Any]) -> Iterator[str]:
+def _warnings_against_train(
+    name: str, figures: dict[str, Any], train: dict[str, Any]
+) -> Iterator[str]:
     if figures["first_time"] <= train["last_time"]:
         yield (
             f"{name} overlaps or precedes train: it starts at {figures['first_time']}, and train "
-            f"ends at {train['last_time']}. Its metrics will flatter the models; split by time."
+            f"ends at {train['last_time']}. Its metrics will be too high; split by time."
         )
     if (coverage := figures["vocabulary_coverage"]) is not None and coverage < 0.5:
         yield (
@@ -66,16 +76,21 @@ def _against_train(name: str, figures: dict[str, Any], train: dict[str, Any]) ->
             yield f"{name} has only {measured} impressions to measure: its metrics are noisy."
 
 
-def _on_its_own(name: str, figures: dict[str, Any]) -> Iterator[str]:
+def _split_warnings(name: str, figures: dict[str, Any]) -> Iterator[str]:
     if missing := figures["missing_history_clicks"]:
         share = missing / (missing + figures["history_clicks"])
         advice = " Check that it came with this behaviors.tsv." if share > 0.5 else ""
         yield (
             f"{missing:,} history clicks in {name} ({share:.1%}) are on articles that news.tsv "
-            f"lacks, and are passed over.{advice}"
+            f"lacks, and are ignored.{advice}"
         )
     if (cold := figures["cold_reader_share"]) > 0.5:
         yield f"{cold:.0%} of the impressions in {name} have no history to personalise by."
+    if (share := figures["busiest_user_share"]) > max(0.05, 10 / figures["users"]):
+        yield (
+            f"One user has {share:.0%} of the impressions in {name}. If it is a bot or a shared "
+            "id, remove its rows: they weigh on training and metrics."
+        )
     if one_label := figures.get("one_label_impressions"):
         yield (
             f"{one_label:,} impressions in {name} have only clicks, or none, and are left out of "
@@ -86,5 +101,5 @@ def _on_its_own(name: str, figures: dict[str, Any]) -> Iterator[str]:
     if (coverage := figures["entity_coverage"]) is not None and coverage < 0.5:
         yield (
             f"Only {coverage:.0%} of the entities mentioned in {name} have a vector in an "
-            "entity_embedding.vec. Models pass over the others."
+            "entity_embedding.vec. Models ignore the others."
         )

@@ -1,4 +1,4 @@
-"""StatisticsGen: describes each split, and finds what would spoil a result."""
+"""StatisticsGen: describes each split, and warns of problems in the data."""
 
 from collections import defaultdict
 from datetime import UTC, datetime
@@ -29,7 +29,7 @@ def statistics_gen(*, splits: dict[str, Path], beam: BeamOptions, out: Path) -> 
     opened = {name: Split(folder) for name, folder in splits.items()}
     check_splits(opened)
     tasks: list[Any] = [
-        # Training knows its own articles alone, and the export that scores the rest knows all.
+        # Training has only train's articles. The export, which scores the other splits, has all.
         (name, split, part, [split] if name == "train" else [split, *opened.values()])
         for name, split in opened.items()
         for part in (*split.shards, *article_batches(len(split.article_ids())))
@@ -91,6 +91,8 @@ def _describe(split: Split, counts: Counts, with_vector: list[str]) -> dict[str,
     described = {
         "impressions": summary.impressions,
         "users": len(counts["user"]),
+        "busiest_user_share": float(max(counts["user"].drop("", errors="ignore"), default=0))
+        / summary.impressions,
         "articles": len(split.article_ids()),
         "labelled": summary.labelled,
         "sampled": summary.sampled,

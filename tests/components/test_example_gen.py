@@ -64,6 +64,10 @@ def test_an_imports_notes_are_carried(clean, tmp_path):
     published = merge_articles([split]).set_index("id")["published"]
     assert published.dropna().to_dict() == {"N2": 1_500_000_001}
     assert clean.articles()["published"].isna().all()
+    # Version 0.2.0 wrote neither the clicks nor the articles' metadata.
+    assert split.clicks() is None
+    assert split.article_metadata().query("not draft")["id"].tolist() == ["N2"]
+    assert not clean.article_metadata()["draft"].any()
 
 
 def test_the_later_split_has_the_last_word_on_a_headline_or_a_vector(clean, tmp_path):

@@ -3,7 +3,8 @@ import re
 import pytest
 
 from components.data.mind.source import BEHAVIORS, NEWS
-from components.statistics_gen.checks import find_warnings
+from components.statistics_gen.checks import check_splits, find_warnings
+from models.errors import InputError
 from tests.components.samples import converted, described, text_of
 
 pytestmark = pytest.mark.usefixtures("shards_of_two")
@@ -40,6 +41,7 @@ def test_a_splits_figures(statistics):
     assert statistics["splits"]["train"] == {
         "impressions": 5,
         "users": 4,
+        "busiest_user_share": 2 / 5,
         "articles": 6,
         "labelled": True,
         "sampled": False,
@@ -94,9 +96,22 @@ def test_an_unlabelled_split_has_no_figures_of_clicks(statistics):
 
 def test_deleted_articles_in_histories_are_counted_aloud(statistics):
     assert statistics["warnings"][0] == (
-        "1 history clicks in train (11.1%) are on articles that news.tsv lacks, "
-        "and are passed over."
+        "1 history clicks in train (11.1%) are on articles that news.tsv lacks, and are ignored."
     )
+
+
+def test_titles_that_differ_only_in_case_are_one_edition(tmp_path):
+    titles = ["Große Straße", "Kış geldi", "İzmir'de yağmur", "ΟΔΟΣ: νέα", "Ace wins"]
+
+    def split(change):
+        rows = (f"N{number}\ta\tb\t{change(title)}" for number, title in enumerate(titles))
+        behaviors = text_of("1\tU1\t11/12/2019 1:00:00 AM\t\tN1-1 N2-0")
+        return converted(tmp_path, {NEWS: text_of(*rows), BEHAVIORS: behaviors})
+
+    train = split(str)
+    check_splits({"train": train, "dev": split(str.upper)})
+    with pytest.raises(InputError, match="different editions: 5 of the 5"):
+        check_splits({"train": train, "dev": split(lambda title: title[::-1])})
 
 
 @pytest.mark.parametrize(
@@ -110,6 +125,7 @@ def test_deleted_articles_in_histories_are_counted_aloud(statistics):
         ({"missing_history_clicks": 6}, r"6 history clicks in dev \(75.0%\).*Check that it came"),
         ({"cold_reader_share": 0.6}, "60% of the impressions in dev have no history"),
         ({"one_label_impressions": 3}, "3 impressions in dev have only clicks, or none"),
+        ({"users": 100, "busiest_user_share": 0.5}, "One user has 50% of the impressions in dev"),
         ({"empty_titles": 2}, "2 articles in dev have no words"),
         ({"entity_coverage": 0.0}, "Only 0% of the entities"),
     ],

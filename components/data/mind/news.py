@@ -25,21 +25,22 @@ LAYOUT = {
 _ENTITY_COLUMNS = ("title_entities", "abstract_entities")
 
 
-def read_news(path: Path) -> pd.DataFrame:
+def read_news(path: Path, with_url: bool = False) -> pd.DataFrame:
     """The `ARTICLE_COLUMNS` of a `news.tsv`, or of the one in a folder or zip; each id once."""
     file = find_file(path, NEWS)
     blocks = [_parse(block) for block in read_blocks(file, LAYOUT)]
     if not blocks:
         raise InputError(f"{file} has no articles. Check that it was saved or copied whole.")
     articles = pd.concat(blocks)
-    repeated = articles[articles["id"].duplicated(keep=False)].drop_duplicates()
+    repeated = articles[articles["id"].duplicated(keep=False)].drop_duplicates(ARTICLE_COLUMNS)
     if len(conflicts := repeated["id"][repeated["id"].duplicated()]):
         first, second = repeated.index[repeated["id"] == conflicts.iloc[0]][:2]
         raise InputError(
             f"{file}, line {second}: the id {quote(conflicts.iloc[0])} is also on line {first}, "
             "with other content. Keep one of the two rows."
         )
-    return articles.drop_duplicates("id", ignore_index=True)
+    articles = articles.drop_duplicates("id", ignore_index=True)
+    return articles if with_url else articles.drop(columns="url")
 
 
 def entity_ids(text: str) -> list[str] | None:
@@ -65,7 +66,7 @@ def _parse(block: Block) -> pd.DataFrame:
     _check_not_shifted(rows, columns)
     for name in _ENTITY_COLUMNS:
         columns[name] = _checked_entities(rows, name, columns[name])
-    return pa.table(columns).select(ARTICLE_COLUMNS).to_pandas().set_axis(rows.numbers)
+    return pa.table(columns).select([*ARTICLE_COLUMNS, "url"]).to_pandas().set_axis(rows.numbers)
 
 
 def _unquoted(cells: pa.Array) -> pa.Array:
@@ -75,7 +76,7 @@ def _unquoted(cells: pa.Array) -> pa.Array:
 
 
 def _check_not_shifted(rows: Rows, columns: dict[str, pa.Array]) -> None:
-    """A row may end early, so one that lacks a middle column shows only by what has moved up."""
+    """Refuse a row that lacks a middle column, which puts its entities where text belongs."""
     ends_early = pc.equal(columns["abstract_entities"], "")
     for name in ("title", "abstract", "url"):
         rows.refuse(
@@ -94,7 +95,7 @@ def _checked_entities(rows: Rows, name: str, column: pa.Array) -> pa.Array:
         [cell != "[]" and entity_ids(cell) is None for cell in cells.to_pylist()],
         lambda row: (
             f"{name} is {quote(cells[row])}, not a JSON list of objects with a WikidataId. "
-            "Mend or empty it."
+            "Correct it, or leave it empty."
         ),
     )
     return cells

@@ -12,10 +12,10 @@ from typing import Any, BinaryIO, cast
 from models.errors import InputError
 
 BEHAVIORS, NEWS, ENTITIES = "behaviors.tsv", "news.tsv", "entity_embedding.vec"
-# What `pipeline.import_logs` knows of a split, and MIND's files have no column for.
+# The files that `pipeline.import_logs` adds to MIND's.
 NOTES, CLICKS, METADATA = "import.json", "clicks.parquet", "articles.parquet"
 _DOWNLOAD = "Download it again; MIND is published at https://msnews.github.io."
-# zipfile passes on whatever a spoilt offset, name or stream raises.
+# zipfile passes on whatever a corrupt offset, name or stream raises.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, UnicodeDecodeError)
 
 
@@ -54,7 +54,9 @@ def split_files(source: Path) -> dict[str, SourceFile]:
             f"{source} is neither a folder nor a zip. Give the one that holds {BEHAVIORS} and "
             f"{NEWS}."
         )
-    optional = [name for name in (ENTITIES, NOTES, CLICKS, METADATA) if _matches(source, name)]
+    # Without an import's notes, Parquet files of these names are the user's own.
+    names = (ENTITIES, NOTES, CLICKS, METADATA) if _matches(source, NOTES) else (ENTITIES,)
+    optional = [name for name in names if _matches(source, name)]
     return {name: find_file(source, name) for name in (BEHAVIORS, NEWS, *optional)}
 
 
@@ -64,7 +66,7 @@ def source_files(source: Path) -> list[Path]:
 
 
 def find_file(source: Path, name: str) -> SourceFile:
-    """The file called `name` in a folder or a zip. Any other file stands for itself."""
+    """The file called `name` in a folder or a zip. If `source` is a plain file, that file."""
     if _is_plain_file(source):
         return SourceFile(source)
     matches = _matches(source, name)

@@ -7,9 +7,14 @@ import pyarrow.compute as pc
 
 def mind_times(epoch_seconds: np.ndarray) -> pa.Array:
     """In UTC, as in 11/9/2019 9:05:58 AM."""
-    seconds, places = np.unique(epoch_seconds, return_inverse=True)
-    written = pc.strftime(pa.array(seconds, pa.timestamp("s")), "%m/%d/%Y %I:%M:%S %p")
-    return texts(pc.replace_substring_regex(written, r"(^|[/ ])0", r"\1")).take(places)
+    minutes, places = np.unique(epoch_seconds // 60, return_inverse=True)
+    written = pc.strftime(pa.array(minutes * 60, pa.timestamp("s")), "%m/%d/%Y %I:%M")
+    heads = texts(pc.replace_substring_regex(written, r"(^|[/ ])0", r"\1")).take(places)
+    tails = texts([f":{second:02} {half}" for half in ("AM", "PM") for second in range(60)])
+    is_afternoon = epoch_seconds // 43_200 % 2
+    return pc.binary_join_element_wise(
+        heads, tails.take(epoch_seconds % 60 + 60 * is_afternoon), _text("")
+    )
 
 
 def id_lists(values: pa.Array, lengths: np.ndarray, separator: str = " ") -> pa.Array:

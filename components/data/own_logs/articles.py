@@ -1,89 +1,194 @@
 """A publisher's table of articles, for an import and for a refresh."""
 
 import time
-from collections import Counter
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from components.data.own_logs.settings import ARTICLE_TABLE, TableFormat
-from components.data.own_logs.tables import Table, is_null
-from components.data.own_logs.times import SECOND, read_times
+from components.data.own_logs.columns import listed
+from components.data.own_logs.counts import Counts
+from components.data.own_logs.ids import article_ids, read_ids
+from components.data.own_logs.lists import items_sql
+from components.data.own_logs.settings import ARTICLE_TABLE, Column, TableFormat
+from components.data.own_logs.tables import Table, open_table
+from components.data.own_logs.text import NO, YES, is_null, plain_text
+from components.data.own_logs.times import DAY, NEVER, SECOND, read_times
 from models.errors import InputError
-from serving.ids import PICTURES, pack_id
-from serving.terminal import console
+from serving.ids import PICTURES
 
-# Far more than a model reads, and few enough for a line of `news.tsv`.
-_MAX_TEXT_CHARACTERS = 10_000
 _MAX_ID_CHARACTERS = 1_000
-_BREAKS = r" *[\x00-\x1f\x7f-\x9f" "\u2028\u2029]+ *"
-_YES, _NO = ("1", "1.0", "true", "t", "yes", "y"), ("0", "0.0", "false", "f", "no", "n")
+_TEXTS = ("title", "category", "subcategory", "abstract", "url")
+_USUAL_FLAGS = ("paywalled", "premium", "sponsored")
 
 
-def read_articles(table: Table, form: TableFormat, counts: Counter[str]) -> pd.DataFrame:
-    """Each article's newest version, with whether it is a `draft`."""
-    articles = newest_versions(table, form, counts).reset_index(drop=True)
-    gone = articles["deleted"] | articles["title"].isna()
-    counts["articles that are marked as deleted or have no title (left out)"] = int(gone.sum())
-    if gone.all():
+@contextmanager
+def open_articles(paths: Sequence[Path], form: TableFormat) -> Iterator[Table]:
+    """The table, with a key `flag_N` for each column that becomes a tag."""
+    tags = dict.fromkeys([*form.flag_columns, *_USUAL_FLAGS])
+    flags = {f"flag_{n}": Column("a tag", False, (tag, f"is_{tag}")) for n, tag in enumerate(tags)}
+    with open_table(paths, ARTICLE_TABLE | flags, form) as table:
+        for key in list(flags)[: len(set(form.flag_columns))]:
+            table.require(key)
+        table.describe()
+        yield table
+
+
+def read_articles(paths: Sequence[Path], form: TableFormat, counts: Counts) -> pd.DataFrame:
+    """`newest_versions` for an import, with `usable` for those that are titled and not deleted."""
+    with open_articles(paths, form) as table:
+        table.require("title")
+        articles = newest_versions(table, counts)
+    usable = articles["title"].notna() & ~articles["deleted"]
+    counts.add(
+        "articles that are marked as deleted or have no title (left out)",
+        (~usable).sum(),
+        listed(articles["id"][~usable][:3].tolist()),
+    )
+    if not usable.any():
         raise InputError(
-            f"{table.path}: every article is deleted or has no title. "
+            f"{table}: every article is deleted or has no title. "
             "Check --title-column and --deleted-column."
         )
-    undated = articles["published"].isna()
     return articles.assign(
-        title_entities="[]", abstract_entities="[]", draft=undated & ~undated.all()
+        usable=usable, draft=articles["draft"] & articles["published"].notna().any()
     )
 
 
-def newest_versions(table: Table, form: TableFormat, counts: Counter[str]) -> pd.DataFrame:
-    cells = table.cells.reindex(columns=list(ARTICLE_TABLE), fill_value="")
-    table.refuse(cells["id"] == "", "id", "is empty. Give the article its id, or remove the row.")
+def newest_versions(table: Table, counts: Counts) -> pd.DataFrame:
+    """A row for each article: `id`, its texts, `tags`, `deleted`, `draft` and two times.
+
+    `published` is in epoch seconds, and `updated` in microseconds. Only `title` and the times can
+    be missing. `draft` marks an empty cell for the publication time.
+    """
+    now = time.time() * SECOND
+    versions = _versions(table, now)
+    by_id = versions.groupby("id", sort=False)
+    # A row that only deletes or unpublishes often has no times, and then follows those above it.
+    above = by_id[["updated", "published"]].cummax().groupby(versions["id"]).ffill()
+    order = pd.DataFrame(
+        {
+            "updated": versions["updated"].fillna(above["updated"].where(versions["follows"])),
+            "published": versions["published"].fillna(above["published"]),
+        }
+    ).sort_values(["updated", "published"], kind="stable", na_position="first")
+    by_id = versions.loc[order.index].groupby("id")
+    titles = versions[versions["title"] != ""].groupby("id")["title"]
+    counts.add("edited headlines (the newest is used)", (titles.nunique() > 1).sum())
+
+    # `last` passes over nulls, so a column that the newest file lacks comes from an older one.
+    newest = by_id.last()
+    draft = newest["draft"].fillna(False).astype(bool)
+    # A correction does not make an article news again.
+    published = (
+        by_id["published"]
+        .min()
+        .mask((newest["published"] > now).fillna(False), newest["published"])
+    )
+    flags = [key for key in table.layout if key.startswith("flag_") and key in table]
+    names = np.array([table.layout[key].names[0] for key in flags], object)
+    tags = [
+        list(dict.fromkeys([*filter(None, own.split("\n")), *names[is_set]]))
+        for own, is_set in zip(
+            newest["tags"].fillna(""), newest[flags].fillna(False).to_numpy(bool), strict=True
+        )
+    ]
+    articles = (
+        newest[list(_TEXTS)]
+        .fillna("")
+        .assign(
+            title=newest["title"].replace("", None),
+            tags=pd.Series(tags, newest.index, object),
+            published=published.mask(draft) // SECOND,
+            updated=newest["updated"],
+            deleted=newest["deleted"].fillna(False).astype(bool),
+            draft=draft,
+        )
+    )
+    return articles.reset_index()
+
+
+def _versions(table: Table, now: float) -> pd.DataFrame:
+    """Every row, parsed. A value is null where the row's file lacks its column."""
+    cells = table.batches("from cells").read_all().to_pandas()
+    versions = pd.DataFrame({"id": _ids(table, cells)})
+    for key in ("category", "subcategory"):
+        first = f"coalesce(({items_sql(key, ',')})[1], '')"
+        cells[key] = table.column(
+            rf"if(regexp_matches({key}, '^(\[.*\]|\{{[^:]*\}})$'), {first}, {key})"
+        )
+    for key in _TEXTS:
+        table.refuse(
+            cells[key].str.match(r"""\{["'][\w-]+["']: ?"""),
+            key,
+            f"is a nested object. Export its text, or name another column with --{key}-column.",
+        )
+        versions[key] = plain_text(cells[key]).where(cells[key].notna())
+    versions["tags"] = _tags(table).where(cells["tags"].notna())
+    for key in table.layout:
+        if key.startswith("flag_"):
+            versions[key] = _flag(cells[key].str.lower().isin(YES), cells[key])
+    for key in ("published", "updated"):
+        times = read_times(table, key)
+        versions[key] = pd.arrays.IntegerArray(times, times <= NEVER)
+    # A version from the future would outrank every later correction.
+    versions["updated"] = versions["updated"].mask((versions["updated"] > now + DAY).fillna(False))
+    deleted = _deleted(table, cells["deleted"], now)
+    return versions.assign(
+        draft=_flag(versions["published"].isna(), cells["published"]),
+        deleted=_flag(deleted, cells["deleted"]),
+        follows=deleted | (cells["updated"].isna() & (cells["file"] > 0)),
+    )
+
+
+def _ids(table: Table, cells: pd.DataFrame) -> pd.Series:
+    codes, ids = read_ids(table, "id")
+    table.refuse(is_null(ids)[codes], "id", "is no id. Give the article one, or remove the row.")
     table.refuse(
-        cells["id"].str.contains(f'^".*"$|[{PICTURES}]')
-        | (cells["id"].str.len() > _MAX_ID_CHARACTERS),
+        (
+            ids.str.contains(f'^".*"$|[{PICTURES}]') | (ids.str.len() > _MAX_ID_CHARACTERS)
+        ).to_numpy()[codes],
         "id",
         f"cannot be an id, which has at most {_MAX_ID_CHARACTERS:,} characters, no quotation marks "
         f"around it and none of {PICTURES}. Check --id-column.",
     )
-    versions = pd.DataFrame({"id": cells["id"].map(pack_id), "title": _one_line(cells["title"])})
-    versions["title"] = versions["title"].mask(is_null(versions["title"]))
-    for key in ("category", "subcategory", "abstract", "url", "tags"):
-        versions[key] = _one_line(cells[key].mask(is_null(cells[key]), ""))
-    versions["tags"] = versions["tags"].map(lambda text: text.replace(",", " ").split())
-    for key in ("published", "updated"):
-        given = read_times(table, key, form) if key in table.cells else pd.NA
-        versions[key] = pd.Series(given, cells.index, "Int64")
-    versions["deleted"] = _deleted(table, form) if "deleted" in table.cells else False
-
-    versions = versions.sort_values(["updated", "published"], kind="stable", na_position="first")
-    by_id = versions.groupby("id", sort=False)
-    counts["edited headlines (the newest is used)"] = int((by_id["title"].nunique() > 1).sum())
-    # A correction does not make an article news again.
-    is_public = (versions["published"] <= time.time() * SECOND).fillna(False)
-    earliest = by_id["published"].transform("min")
-    versions["published"] = earliest.where(is_public, versions["published"]) // SECOND
-    return versions.drop_duplicates("id", keep="last").sort_values("id")
+    header = [name for file in table.files for name in (*file.names.values(), *file.unused) if name]
+    table.refuse(
+        cells["id"].isin(header) & cells["title"].isin(header),
+        "id",
+        "starts another header, in another order. Give the parts as separate files.",
+    )
+    return article_ids(ids).take(codes).reset_index(drop=True)
 
 
-def _deleted(table: Table, form: TableFormat) -> pd.Series:
-    """A flag, or a time that has passed. Anything else is refused: a refresh acts on this."""
-    flags = table.cells["deleted"].str.lower()
-    others = replace(table, cells=table.cells[~flags.isin(_YES + _NO) & ~is_null(flags)])
-    others.refuse(
-        ~others.cells["deleted"].str.contains(r"\d.*\d.*\d"),
+def _tags(table: Table) -> pd.Series:
+    """Each row's tags, one on each line."""
+    split = {separator: items_sql("tags", separator) for separator in ",|;"}
+    sql = rf"""case
+        when tags like '[%' then {split[","]}
+        when '|' in tags then {split["|"]}
+        when ';' in regexp_replace(tags, '&#?\w+;', '', 'g') then {split[";"]}
+        else {split[","]} end"""
+    tags = table.column(sql).explode().dropna().astype(str)
+    joined = (plain_text(tags) + "\n").groupby(level=0).sum()
+    return joined.reindex(range(len(table)), fill_value="").astype(str)
+
+
+def _deleted(table: Table, cells: pd.Series, now: float) -> pd.Series:
+    """A true flag, or a time that has passed. Anything else is refused: a refresh acts on this."""
+    flags = cells.fillna("").str.lower()
+    table.refuse(
+        ~flags.isin(YES + NO)
+        & ~is_null(flags)
+        & ~flags.str.contains(r"\d.*\d.*\d|^-1|^0|inf|never"),
         "deleted",
         "is neither true, false nor a time. Correct it, or ignore the column: --deleted-column ''.",
     )
-    passed = read_times(others, "deleted", form) <= time.time() * SECOND
-    return flags.isin(_YES) | passed.reindex(flags.index).fillna(False).astype(bool)
+    times = read_times(table, "deleted", f"if(lower(deleted) in {YES + NO}, '', deleted)")
+    return flags.isin(YES) | ((times > NEVER) & (times <= now))
 
 
-def show_counts(counts: Counter[str]) -> None:
-    for what, count in (+counts).items():
-        console.print(f"{count:>12,} {what}")
-
-
-def _one_line(texts: pd.Series) -> pd.Series:
-    texts = texts.str[:_MAX_TEXT_CHARACTERS].str.normalize("NFC")
-    return texts.str.replace(_BREAKS, " ", regex=True).str.strip()
+def _flag(values: pd.Series, cells: pd.Series) -> pd.Series:
+    return values.astype("boolean").where(cells.notna())

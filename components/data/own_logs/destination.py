@@ -1,4 +1,4 @@
-"""The folder of an import, which the next import may replace and nothing else may lose."""
+"""Replaces an earlier import in the output folder, and refuses to replace anything else."""
 
 import shutil
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from models.errors import InputError
 from serving.files import locked
 
 COUNTS_FILE = "import-counts.json"
-_SPLITS = ("train", "dev")
+_SPLITS = ("train", "dev", "test")
 
 
 @contextmanager
@@ -26,13 +26,13 @@ def replacing_import(out: Path) -> Iterator[Path]:
         ) from None
     with locked(out / ".import.lock", f"another import into {out}"):
         for split in _SPLITS:
-            _check_ours(out / split)
+            _check_is_import(out / split)
         for folder in (new, old):
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
         try:
             yield new
-            # The old splits all leave first, so that a crash cannot pair one with a new one.
+            # All old splits are moved out first, so that a crash cannot pair one with a new one.
             for source, target in ((out, old), (new, out)):
                 for name in (*_SPLITS, COUNTS_FILE):
                     if (source / name).exists():
@@ -42,7 +42,7 @@ def replacing_import(out: Path) -> Iterator[Path]:
             shutil.rmtree(old)
 
 
-def _check_ours(split: Path) -> None:
+def _check_is_import(split: Path) -> None:
     names = {file.name for file in split.glob("[!.]*")} - {CLICKS, METADATA}
     if split.exists() and names != {BEHAVIORS, NEWS, NOTES}:
         raise InputError(f"{split} holds what no import wrote. Move it, or choose another --out.")

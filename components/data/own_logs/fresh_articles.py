@@ -1,42 +1,84 @@
-"""The file of articles that a refresh is given."""
+"""The articles that a refresh is given."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from components.data.mind import read_news
-from components.data.own_logs.articles import newest_versions, show_counts
+from components.data.mind.source import NEWS
+from components.data.own_logs.articles import newest_versions, open_articles
+from components.data.own_logs.columns import match_columns
+from components.data.own_logs.counts import Counts
+from components.data.own_logs.csv_files import find_header
+from components.data.own_logs.files import expand, first_bytes, readable
+from components.data.own_logs.ids import whole_numbers
 from components.data.own_logs.settings import ARTICLE_TABLE, TableFormat
-from components.data.own_logs.tables import csv_header, is_null, is_parquet, read_table, readable
-from serving.terminal import console, printable
+from components.data.own_logs.tables import Table
+from components.data.own_logs.text import is_null
+from models.errors import InputError
 
 
-def read_any_articles(paths: Sequence[Path] | Path, form: TableFormat) -> pd.DataFrame:
-    """The newest version of each article in a publisher's table or in MIND's `news.tsv`.
+def read_any_articles(paths: Sequence[Path], form: TableFormat) -> pd.DataFrame:
+    """The newest version of each article in a publisher's table or in MIND's `news.tsv` files.
 
-    The result has only the columns that the file has. Deleted and untitled articles are included.
+    The result has `id`, `title`, and only those other columns of `newest_versions` that the files
+    have. Deleted and untitled articles are included.
     """
-    (path,) = [paths] if isinstance(paths, Path) else paths
-    with readable(path):
-        is_mind = _is_mind(path, form)
-    if is_mind:
-        news = read_news(path)
-        return news.assign(title=news["title"].mask(is_null(news["title"])))
-    table, counts = read_table(path, ARTICLE_TABLE, form), Counter[str]()
-    console.print(printable(table.describe()))
-    articles = newest_versions(table, form, counts)
-    show_counts(counts)
-    return articles[[name for name in ARTICLE_TABLE if name in table.cells]].reset_index(drop=True)
+    files = [file for path in paths for file in _split_news(path) or expand([path])]
+    in_minds_format = [file for file in files if _is_mind(file, form)]
+    if in_minds_format == files:
+        return _read_mind(files)
+    if in_minds_format:
+        raise InputError(
+            f"{in_minds_format[0]} has no header, or is in MIND's format, and other files are "
+            "tables. Give it a header, or refresh from it separately."
+        )
+    with open_articles(files, form) as table:
+        if "deleted" not in table or any(file.unused for file in table.files):
+            table.require("title")
+        articles = newest_versions(table, counts := Counts())
+    counts.show()
+    _check_dated(table, articles)
+    given = {key for key in table.layout if key in table} | {"title"}
+    if any(key.startswith("flag_") for key in given):
+        given.add("tags")
+    return articles[[name for name in articles if name in given]]
+
+
+def _check_dated(table: Table, articles: pd.DataFrame) -> None:
+    """Articles that appear only in files without publication times would pass for drafts."""
+    undated = articles["published"].isna() & ~articles["draft"] & ~articles["deleted"]
+    if "published" in table and undated.any():
+        lacking = next(file.path for file in table.files if "published" not in file.names)
+        raise InputError(
+            f"{lacking} has no column for the publication time, which other files have. "
+            "Refresh from it separately."
+        )
+
+
+def _read_mind(files: list[Path]) -> pd.DataFrame:
+    news = pd.concat([read_news(file, with_url=True) for file in files], ignore_index=True)
+    for name in ("title", "category", "subcategory", "abstract", "url"):
+        news[name] = news[name].mask(is_null(news[name]), None if name == "title" else "")
+    news["id"] = whole_numbers(news["id"])
+    return news.drop_duplicates("id", keep="last", ignore_index=True)
+
+
+def _split_news(path: Path) -> list[Path]:
+    """The `news.tsv` of a split's folder, whose other files are not articles."""
+    return sorted(path.glob(NEWS)) or sorted(path.glob(f"*/{NEWS}"))
 
 
 def _is_mind(path: Path, form: TableFormat) -> bool:
-    if not path.is_file():
-        return not any(path.rglob("*.parquet"))
-    if form.columns or is_parquet(path) or ".csv" in map(str.lower, path.suffixes):
-        return False
-    if path.suffix.lower() == ".zip":
-        return True
-    header = csv_header(path, ARTICLE_TABLE, form)
-    return not header or "entit" in header[-1].lower()
+    def known(names: list[str]) -> int:
+        return len({at for at, *_ in match_columns(names, ARTICLE_TABLE, form).values()})
+
+    with readable(path):
+        if form.columns or first_bytes(path) == b"PAR1" or ".csv" in map(str.lower, path.suffixes):
+            return False
+        if path.suffix.lower() == ".zip":
+            return True
+        found = find_header(path, form, known)
+    has_header = known(found.header) > 1 and "entit" not in found.header[-1].lower()
+    return found.separator == "\t" and not has_header

@@ -1,4 +1,6 @@
-"""What an imported split knows that MIND's files have no column for."""
+"""`import.json`: facts about an imported split that MIND's files have no column for."""
+
+from typing import Literal
 
 from pydantic import ValidationError
 
@@ -14,6 +16,8 @@ class ImportNotes(Settings):
     sampled: bool = False
     # Epoch seconds, by article id.
     published: dict[str, int] = {}
+    # What the split's leaderboard calls the file inside a submitted zip.
+    submission_name: Literal["prediction.txt", "predictions.txt"] = "prediction.txt"
 
 
 def read_notes(file: SourceFile | None) -> ImportNotes:

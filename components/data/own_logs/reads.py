@@ -1,42 +1,64 @@
 """Who first read what, and when: the source of every history."""
 
 import numpy as np
-import pandas as pd
 
-from components.data.own_logs.events import NOBODY
+from components.data.own_logs.events import NOBODY, Events
 from models.settings import HISTORY_LENGTH
 
 
 class Reads:
-    """Each known reader's first click on each article. A reload is not a second interest."""
+    """Each known reader's first click on each article. Further clicks on it are ignored."""
 
-    def __init__(self, events: pd.DataFrame) -> None:
-        clicks = events[events["clicked"] & (events["user"] != NOBODY)]
-        self.rows = clicks.drop_duplicates(["user", "article"])[["user", "article", "time"]]
-        users, articles, self._times = (self.rows[name].to_numpy() for name in self.rows)
-        self._pairs = pd.Index(_pair(users, articles))
-        # A click's place in time is small enough to share one sorted key with its reader.
-        places = np.argsort(users, kind="stable")
-        self._keys, self._articles = _pair(users[places], places), articles[places]
+    def __init__(self, events: Events) -> None:
+        is_first = np.zeros(len(events.rows), bool)
+        for rows in events.by_reader():
+            clicks = rows[rows["clicked"] & (rows["user"] != NOBODY)]
+            is_first[clicks.drop_duplicates(["user", "article"]).index] = True
+        # The positions of these clicks among the events.
+        self.positions = np.flatnonzero(is_first).astype(np.int32)
+        self._times = events.rows["time"].to_numpy()
+        # The same positions by reader, and so by time within each reader's part.
+        keys = events.rows["user"].to_numpy()[self.positions].astype(np.int64)
+        keys <<= 32
+        keys |= self.positions
+        keys.sort()
+        self._by_reader = keys.astype(np.int32)
+        self._starts = keys.searchsorted(np.arange(NOBODY, len(events.user_ids) + 1) << 32)
+        self._articles = events.rows["article"].to_numpy()[self._by_reader]
 
     def histories(self, users: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The newest articles read strictly before each time, end to end, and their numbers."""
-        ends = self._keys.searchsorted(_pair(users, self._times.searchsorted(times)))
-        starts = self._keys.searchsorted(_pair(users, np.zeros_like(users)))
+        """The newest articles read strictly before each time, end to end, and how many each has."""
+        starts, ends = self._before(users, times)
         lengths = np.minimum(ends - starts, HISTORY_LENGTH)
         return self._articles[ranges(ends - lengths, lengths)], lengths
 
-    def has_read(self, users: np.ndarray, articles: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """Whether each reader had clicked that article by that time."""
-        places = self._pairs.get_indexer(_pair(users, articles))
-        return (places >= 0) & (self._times[places] <= times)
+    def among(
+        self, users: np.ndarray, wanted: np.ndarray, until: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The reads of these users up to a time, of the articles for which `wanted` is true.
+
+        Returns each read's position in `users`, its article and its time.
+        """
+        starts, ends = self._before(users, until + 1)
+        reads, readers = ranges(starts, ends - starts), np.arange(len(users)).repeat(ends - starts)
+        found = np.flatnonzero(wanted[self._articles[reads]])
+        reads = reads[found]
+        return readers[found], self._articles[reads], self._times[self._by_reader[reads]]
+
+    def _before(self, users: np.ndarray, times: np.ndarray | int) -> tuple[np.ndarray, np.ndarray]:
+        """Where each user's reads start, and where those strictly before the time end.
+
+        A binary search within each user's part is several times faster than one over all reads.
+        """
+        starts, limits = self._starts[users + 1], self._starts[users + 2]
+        ends, first_later = starts.copy(), self._times.searchsorted(times)
+        for power in reversed(range(int((limits - starts).max()).bit_length())):
+            tried = ends + 2**power
+            last = self._by_reader[np.minimum(tried, limits) - 1]
+            ends = np.where((tried <= limits) & (last < first_later), tried, ends)
+        return starts, ends
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """`range(start, start + length)` for each pair, end to end."""
     return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
-
-
-def _pair(high: np.ndarray, low: np.ndarray) -> np.ndarray:
-    # An odd factor, not a shift, so that hashing spreads the pairs.
-    return high.astype(np.int64) * 4_294_967_311 + low

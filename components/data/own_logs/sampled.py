@@ -7,6 +7,8 @@ Every candidate of a list is then the click exactly once, and any ranking that i
 by age, popularity or anything else, has an AUC of exactly 0.5.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -15,28 +17,37 @@ from components.data.own_logs.settings import ImportSettings
 from components.data.own_logs.shown import ImpressionTable
 from components.data.own_logs.times import HOUR
 
-_CLICKS_AT_ONCE = 250_000
+# Groups form within this many consecutive clicks, whose data fits in the CPU's cache.
+_CLICKS_AT_ONCE = 8_000
 # How far, in clicks, each attempt looks for a partner. The nearest are tried first.
 _REACHES = (4, 16, 16, 64, 64, 256)
 
 
 def sampled_impressions(
-    clicks: pd.DataFrame, reads: Reads, available: np.ndarray, settings: ImportSettings
-) -> ImpressionTable:
-    """One for each of `clicks` that finds a group. `available` is when each article appeared."""
+    events: pd.DataFrame,
+    positions: np.ndarray,
+    reads: Reads,
+    available: np.ndarray,
+    settings: ImportSettings,
+) -> Iterator[ImpressionTable]:
+    """An impression for each click at `positions` that finds a group, a batch at a time.
+
+    `available` is the time from which each article may be a candidate.
+    """
     random = np.random.default_rng(settings.seed)
-    groups = np.zeros(len(clicks), np.int64)
-    for first in range(0, len(clicks), _CLICKS_AT_ONCE):
-        part = slice(first, first + _CLICKS_AT_ONCE)
-        groups[part] = first + _Grouping(clicks[part], reads, available, settings).run(random)
-    all_sizes = np.bincount(groups)
-    kept = all_sizes[groups] > 1
-    sizes = all_sizes[groups[kept]]
-    members = np.argsort(groups + random.random(len(groups)))
-    listed = clicks["article"].to_numpy()[members]
-    articles = listed[ranges((np.cumsum(all_sizes) - all_sizes)[groups[kept]], sizes)]
-    rows = clicks[kept].assign(start=np.cumsum(sizes) - sizes, size=sizes)
-    return ImpressionTable(rows, articles, articles == np.repeat(rows["article"].to_numpy(), sizes))
+    for batch in np.array_split(positions, len(positions) // _CLICKS_AT_ONCE + 1):
+        clicks = events.take(batch)
+        groups = _Grouping(clicks, reads, available, settings).run(random)
+        all_sizes = np.bincount(groups)
+        kept = all_sizes[groups] > 1
+        sizes = all_sizes[groups[kept]]
+        members = np.argsort(groups + random.random(len(groups)))
+        listed = clicks["article"].to_numpy()[members]
+        articles = listed[ranges((np.cumsum(all_sizes) - all_sizes)[groups[kept]], sizes)]
+        rows = clicks[kept].assign(start=np.cumsum(sizes) - sizes, size=sizes)
+        yield ImpressionTable(
+            rows, articles, articles == np.repeat(rows["article"].to_numpy(), sizes)
+        )
 
 
 class _Grouping:
@@ -45,11 +56,15 @@ class _Grouping:
     def __init__(
         self, clicks: pd.DataFrame, reads: Reads, available: np.ndarray, settings: ImportSettings
     ) -> None:
-        self.users, self.articles, self.times = (
-            clicks[name].to_numpy() for name in ("user", "article", "time")
-        )
-        self.reads, self.available, self.settings = reads, available, settings
-        # A group is known by one of its clicks, whose row lists them all.
+        self.articles, self.times = (clicks[name].to_numpy() for name in ("article", "time"))
+        self.available, self.settings = available, settings
+        self.users, users = pd.factorize(clicks["user"].to_numpy())
+        wanted = np.zeros(len(available), bool)
+        wanted[self.articles] = True
+        # Only these reads can matter, and they are few enough to look up quickly.
+        readers, articles, self.read_times = reads.among(users, wanted, self.times[-1])
+        self.read = pd.Index(readers * len(available) + articles)
+        # A group is numbered by one of its clicks, whose row of `members` lists them all.
         self.sizes = np.ones(len(clicks), np.int64)
         self.members = np.zeros((len(clicks), settings.candidates), np.int32)
         self.members[:, 0] = np.arange(len(clicks))
@@ -67,6 +82,7 @@ class _Grouping:
         return groups[np.argsort(self.members[groups, places])]
 
     def _merge(self, left: np.ndarray, right: np.ndarray, most: int) -> None:
+        """Join each pair of groups that has at most `most` clicks, all compatible."""
         fits = self.sizes[left] + self.sizes[right] <= most
         left, right = left[fits], right[fits]
         crossings = self.sizes[left] * self.sizes[right]
@@ -74,8 +90,8 @@ class _Grouping:
         row, column = np.divmod(ranges(np.zeros_like(left), crossings), self.sizes[right][pair])
         ours, theirs = self.members[left[pair], row], self.members[right[pair], column]
         clashes = ~(self._could_click(ours, theirs) & self._could_click(theirs, ours))
-        agreed = np.bincount(pair[clashes], minlength=len(left)) == 0
-        left, right = left[agreed], right[agreed]
+        compatible = np.bincount(pair[clashes], minlength=len(left)) == 0
+        left, right = left[compatible], right[compatible]
 
         moved = self.sizes[right]
         self.members[np.repeat(left, moved), ranges(self.sizes[left], moved)] = self.members[
@@ -91,8 +107,9 @@ class _Grouping:
         clicks on one article.
         """
         times, articles = self.times[clicks], self.articles[others]
+        reads = self.read.get_indexer(self.users[clicks] * len(self.available) + articles)
         return (
             (times - self.times[others] <= self.settings.within_hours * HOUR)
             & (self.available[articles] <= times)
-            & ~self.reads.has_read(self.users[clicks], articles, times)
+            & ((reads < 0) | (self.read_times[reads] > times))
         )

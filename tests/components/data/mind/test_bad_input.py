@@ -59,7 +59,7 @@ FAULTS = {
     "lost middle column": (NEWS, "says\t\t", "says\t", 2, "a column is missing.*Keep the tab"),
     "line break in a title": (NEWS, "he says", "he\nsays", 3, "a column is missing.*line break"),
     "tab in a title": (NEWS, "he says", "he\tsays", 2, "9 columns instead of 8 .*any tab inside"),
-    "cut JSON": (NEWS, '"Q3"}]', '"Q3"', 4, "title_entities is .*not a JSON list.*Mend"),
+    "cut JSON": (NEWS, '"Q3"}]', '"Q3"', 4, "title_entities is .*not a JSON list.*Correct"),
     "JSON without ids": (NEWS, mentions("Q2"), '[{"Id": 1}]', 1, "abstract_entities .*WikidataId"),
     "deep JSON": (NEWS, mentions("Q2"), "[" * 100_000, 1, "not a JSON list"),
     "half a character": (NEWS, "Q3", "\\ud800", 4, "not a JSON list"),
@@ -126,6 +126,7 @@ def test_rows_at_the_limits_are_read(tmp_path):
         ({NEWS: "\ufeff\r\n"}, "news.tsv has no articles. Check"),
         ({NEWS: None}, "logs has no news.tsv. Give the folder or zip of one split"),
         ({NOTES: "{"}, "import.json is not as .*Import the logs again"),
+        ({NOTES: "{}", "clicks.parquet": "PAR1"}, "clicks.parquet is not as .*Import the logs"),
     ],
 )
 def test_an_empty_or_missing_file(tmp_path, files, pattern):

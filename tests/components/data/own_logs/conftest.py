@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
@@ -8,18 +9,24 @@ from components.data.mind import read_behaviors, read_news
 from pipeline.import_logs import main
 
 ARTICLES = "id,title\n" + "".join(f"{name},Title {name}\n" for name in "abcdef")
+START = 1_740_787_200  # 1 March 2025
 
 
 @pytest.fixture
 def imported(tmp_path):
-    """Imports two tables, each a frame or a CSV file's text, and reads the result as MIND."""
+    """Imports two tables and reads the result as MIND.
+
+    Each table is a frame, a CSV file's text, or the path of what the test has written itself.
+    """
 
     def run(events, articles=ARTICLES, *flags):
+        files = []
         for name, table in (("events", events), ("articles", articles)):
-            text = table if isinstance(table, str) else table.to_csv(index=False)
-            (tmp_path / f"{name}.csv").write_text(text, encoding="utf-8")
+            if not isinstance(path := table, Path):
+                text = table if isinstance(table, str) else table.to_csv(index=False)
+                (path := tmp_path / f"{name}.csv").write_text(text, encoding="utf-8")
+            files.append(f"--{name}={path}")
         out = tmp_path / "out"
-        files = [f"--{name}={tmp_path / name}.csv" for name in ("events", "articles")]
         main([*files, f"--out={out}", *flags])
         splits = [name for name in ("train", "dev") if (out / name).exists()]
         rows = [frame.assign(split=name) for name in splits for frame in read_behaviors(out / name)]
@@ -32,6 +39,25 @@ def imported(tmp_path):
         )
 
     return run
+
+
+def events(*rows):
+    """Each row is `user,article,seconds after START,impression,clicked`."""
+    table = pd.DataFrame(
+        [row.split(",") for row in rows],
+        columns=["user", "article", "time", "impression", "clicked"],
+    )
+    return table.assign(time=START + table["time"].astype(float))
+
+
+def summary(result):
+    return result.rows[["user", "history", "candidates", "labels"]].to_numpy().tolist()
+
+
+def write(path, contents):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+    return path
 
 
 def count(result, words):

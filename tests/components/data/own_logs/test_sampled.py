@@ -1,5 +1,7 @@
 """Logs of clicks only: the sampled negatives must not give the click away."""
 
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -105,4 +107,19 @@ def test_reloads_and_anonymous_clicks_are_counted_and_not_learned_from(imported)
     events = pd.DataFrame(clicks, columns=["user", "article"]).assign(time=np.arange(5) + 10**9)
     result = imported(events, ARTICLES, "--dev-days=0")
     assert [sorted(ids.split()) for ids in result.rows["candidates"]] == [["a", "b"]] * 2
-    assert (count(result, "anonymous"), count(result, "further clicks")) == (2, 1)
+    assert (count(result, "clicks of anonymous"), count(result, "further clicks")) == (2, 1)
+
+
+def test_a_preview_never_makes_a_draft_or_an_embargoed_article_a_candidate(imported):
+    now = int(time.time())
+    times = {"a": now - 9000, "b": now - 9000, "draft": "", "later": now + 3600, "new": now - 100}
+    articles = "id,title,published\n" + "".join(f"{id_},x,{at}\n" for id_, at in times.items())
+    previews = [("editor", id_, now - 5000) for id_ in ("draft", "later", "new")]
+    # This reader's clock is fast, so that the embargo seems to be over.
+    fast = [("fast", "later", now + 4000), ("faster", "a", now + 4001)]
+    readers = [(f"u{n}", "ab"[n % 2], now - 5003 + n) for n in range(6)]
+    events = pd.DataFrame(previews + fast + readers, columns=["user", "article", "time"])
+    result = imported(events, articles, "--dev-days=0", "--within-hours=1")
+    assert set(" ".join(result.rows["candidates"]).split()) == {"a", "b"}
+    metadata = pd.read_parquet(result.out / "train" / "articles.parquet")
+    assert metadata["id"][metadata["draft"]].tolist() == ["draft"]

@@ -7,25 +7,9 @@ from components.data.demo import generate
 from components.data.mind import read_behaviors, read_news
 from components.data.settings import DemoSettings
 from models.errors import InputError
-from tests.components.data.own_logs.conftest import ARTICLES, count
+from tests.components.data.own_logs.conftest import ARTICLES, START, count, events, summary
 
-START = 1_740_787_200
 DAY = 86_400
-
-
-def events(*rows):
-    """Each row is `user,article,seconds after START,impression,clicked`."""
-    table = pd.DataFrame(
-        [row.split(",") for row in rows],
-        columns=["user", "article", "time", "impression", "clicked"],
-    )
-    return table.assign(time=START + table["time"].astype(float))
-
-
-def summary(result):
-    return result.rows[["user", "history", "candidates", "labels"]].to_numpy().tolist()
-
-
 ONE = events("u,a,0,1,1", "u,b,0,1,0")
 DAILY = events(
     *(
@@ -36,7 +20,9 @@ DAILY = events(
 )
 
 
-def test_minds_logs_come_back_from_a_flat_table(tmp_path, imported):
+def test_minds_logs_come_back_from_a_flat_table(tmp_path, imported, monkeypatch):
+    monkeypatch.setattr("components.data.own_logs.events.ROWS_AT_ONCE", 1000)
+    monkeypatch.setattr("components.data.own_logs.tables._BATCH_ROWS", 2048)
     generate(tmp_path / "mind", DemoSettings(impressions=300, articles=200))
     splits = [tmp_path / "mind" / name for name in ("train", "dev")]
     original = pd.concat(frame for split in splits for frame in read_behaviors(split))
@@ -127,10 +113,10 @@ def test_ordinary_mess_is_handled_and_counted(imported):
     expected = {
         "edited": 1,
         "marked as deleted": 2,
-        "left out as drafts": 1,
+        "drafts": 2,
         "unknown articles": 2,
         "repeated": 1,
-        "anonymous": 3,
+        "impressions of anonymous": 3,
         "dated in the future": 1,
         "published in the future": 1,
     }
@@ -178,6 +164,10 @@ def test_an_import_replaces_only_an_import_and_only_when_it_succeeds(imported):
     assert (out / "dev" / "behaviors.tsv").read_bytes() == before
     assert list(imported(ONE, ARTICLES, "--dev-days=0").news) == ["train"]
 
+    for name in ("clicks.parquet", "articles.parquet"):  # As version 0.2.0 left it.
+        (out / "train" / name).unlink()
+    assert (imported(DAILY).out / "train" / "clicks.parquet").exists()
+
     (out / "train" / "import.json").unlink()
     with pytest.raises(InputError, match="no import wrote"):
         imported(DAILY)
@@ -209,7 +199,7 @@ def test_numeric_codes_of_events_are_not_all_clicks(imported):
 
 def test_anonymous_readers_of_one_second_are_not_one_reader(imported):
     table = events("u,a,0,,1", "u,b,0,,0", ",a,0,,1", ",b,0,,0", ",c,0,,1", ",d,0,,0")
-    result = imported(table, ARTICLES, "--dev-days=0")
+    result = imported(table, ARTICLES, "--dev-days=0", "--max-dropped=0.7")
     assert summary(result) == [["u", "", "a b", "10"]]
     assert count(result, "neither a reader") == 4
     with pytest.raises(InputError, match="--user-column"):
@@ -229,7 +219,7 @@ def test_a_title_keeps_its_quotation_marks(imported):
         (ONE.assign(clicked=0), ARTICLES, [], "no click"),
         (ONE.assign(impression=[1, 2]), ARTICLES, ["--dev-days=0"], "--impression-column"),
         (ONE.assign(user="1.23457E+15"), ARTICLES, [], "lost digits"),
-        (ONE.assign(user="", clicked=1), ARTICLES, [], "Every click is by an anonymous"),
+        (ONE.assign(user="", clicked=1), ARTICLES, [], "anonymous readers.*--user-column"),
         (ONE.assign(clicked=1), ARTICLES, ["--dev-days=0"], "--within-hours"),
         (ONE, "id,title\nx,y\n", [], "--article-column and --id-column"),
         (ONE, "id,title\na,\n", [], "--title-column"),
@@ -243,6 +233,9 @@ def test_a_title_keeps_its_quotation_marks(imported):
         (ONE, ARTICLES, ["--timezone=Paris"], "--timezone: 'Paris' is not a time zone"),
         (ONE, ARTICLES, ["--encoding=ansi-ish"], "--encoding: "),
         (ONE, ARTICLES, ["--candidates=1"], "--candidates: "),
+        (ONE, ARTICLES, ["--events=s3://logs/events.csv"], "--events"),
+        (ONE, ARTICLES, ["--ebnerd=folder"], "--ebnerd has its own tables"),
+        (ONE.drop(columns="article"), ARTICLES, [], "no column 'article_id'.*--article-column"),
     ],
 )
 def test_bad_input_names_the_remedy(imported, table, articles, flags, message):
