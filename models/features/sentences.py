@@ -9,7 +9,9 @@ import tensorflow as tf
 from models.encoded import Tensor
 from models.features.sentence_encoder import SentenceEncoder
 
+# A batch ends at whichever limit comes first. Its tokens include the padding.
 BATCH_SIZE = 128
+BATCH_TOKENS = 4096
 
 
 class Sentences(Protocol):
@@ -30,9 +32,13 @@ def embed_by_length(encoder: SentenceEncoder, texts: Tensor) -> Tensor:
     """`encoder(texts)` in batches of similar length, which bounds the memory and the padding."""
     tokens = encoder.tokenize(texts)
     order = tf.argsort(tokens.row_lengths(), stable=True)
+    lengths = tf.gather(tf.cast(tokens.row_lengths(), tf.int32), order) + 2  # [CLS] and [SEP]
 
     def embed_next(done: Tensor) -> list[Tensor]:
-        rows = order[tf.shape(done)[0] : tf.shape(done)[0] + BATCH_SIZE]
+        start = tf.shape(done)[0]
+        following = lengths[start : start + BATCH_SIZE]
+        fits = following * tf.range(1, tf.size(following) + 1) <= BATCH_TOKENS
+        rows = order[start : start + tf.reduce_sum(tf.cast(fits, tf.int32))]
         return [tf.concat([done, encoder.embed(tf.gather(tokens, rows))], axis=0)]
 
     [embedded] = tf.while_loop(

@@ -17,7 +17,7 @@ from components.data.text.settings import (
 )
 from models.errors import InputError
 from models.features.sentence_encoder import MAX_BYTES, MAX_TOKENS, SentenceEncoder
-from models.features.sentences import embed_by_length
+from models.features.sentences import BATCH_SIZE, BATCH_TOKENS, embed_by_length
 from tests.encoders import HEADS, write_sentence_piece_encoder, write_word_piece_encoder
 
 # The first numbers of each title's embedding by sentence-transformers 6.3: English, multilingual.
@@ -138,6 +138,14 @@ def test_only_the_start_of_a_long_text_is_read(english):
     texts = [" " * (MAX_BYTES - 4) + "cafes", "cafe " * 3_000_000]
     [cafe] = english.tokenize(["cafe"]).to_list()
     assert english.tokenize(texts).to_list() == [cafe, cafe * (MAX_TOKENS - 2)]
+
+
+def test_batches_are_bounded_in_texts_and_in_tokens(english, monkeypatch):
+    texts = tf.constant(["cafe " * 200] * 40 + ["cafes"] * 140)
+    expected, embed, batches = english(texts), english.embed, []
+    monkeypatch.setattr(english, "embed", lambda each: batches.append(each.shape[0]) or embed(each))
+    np.testing.assert_allclose(embed_by_length(english, texts), expected, atol=1e-5)
+    assert batches == [BATCH_SIZE, BATCH_TOKENS // MAX_TOKENS, 20]
 
 
 def test_both_tokenizers_run_in_an_export_without_icu_data(tmp_path, english, multilingual):
