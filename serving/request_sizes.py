@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from serving.settings import MAX_READERS, MAX_TOTAL_CANDIDATES, MAX_TOTAL_HISTORY
 
 
-def count_ids(lists: Iterable[str]) -> list[int]:
+def count_ids(lists: Iterable[str | bytes]) -> list[int]:
     """The number of ids in each space-separated list."""
     return [len(ids.split()) for ids in lists]
 

@@ -8,17 +8,23 @@ import numpy as np
 from grpc import StatusCode
 from tensorflow_serving.apis.predict_pb2 import PredictRequest
 
+from serving.request_sizes import count_ids
 from serving.server.cancellable_session import CancellableSession, wait_unless
 from serving.server.refusal import Refusal
 
 SMALL_CALL_READERS = 8
+SMALL_CALL_CANDIDATES = 500
 SMALL_CALL_BYTES = 16 * 2**10
 MAX_LARGE_CALLS = 16  # running or waiting
 
 
 def is_large(request: PredictRequest) -> bool:
+    """Whether `request` has more bytes, readers or candidates than a small call may."""
+    if request.ByteSize() > SMALL_CALL_BYTES:
+        return True
     readers = max(len(tensor.string_val) for tensor in request.inputs.values())
-    return readers > SMALL_CALL_READERS or request.ByteSize() > SMALL_CALL_BYTES
+    lists = request.inputs["candidates"].string_val if "candidates" in request.inputs else []
+    return readers > SMALL_CALL_READERS or sum(count_ids(lists)) > SMALL_CALL_CANDIDATES
 
 
 class LargeCallQueue:

@@ -13,6 +13,7 @@ from serving.protocol import predict_request
 from serving.server.large_calls import (
     MAX_LARGE_CALLS,
     SMALL_CALL_BYTES,
+    SMALL_CALL_CANDIDATES,
     SMALL_CALL_READERS,
     is_large,
 )
@@ -34,11 +35,13 @@ def request(inputs):
     return predict_request("toy", "", inputs)
 
 
-def test_a_call_is_large_by_its_bytes_or_its_readers():
+def test_a_call_is_large_by_its_bytes_readers_or_candidates():
     def readers(count):
         return request({name: values * count for name, values in READER.items()})
 
     assert is_large(request(LARGE))
+    assert is_large(request(READER | {"candidates": ["N " * (SMALL_CALL_CANDIDATES + 1)]}))
+    assert not is_large(request(READER | {"candidates": ["N " * SMALL_CALL_CANDIDATES]}))
     assert is_large(readers(SMALL_CALL_READERS + 1))
     assert not is_large(readers(SMALL_CALL_READERS))
 
