@@ -120,7 +120,7 @@ def _cases(ids: list[str]) -> Iterator[Case]:
     yield Case("most sent articles", "rank_with_articles", most_articles)
     yield Case("most sent text", "rank_with_articles", most_text)
     yield Case(
-        "largest unqueued call", "rank_with_articles", [sending(SMALL_CALL_CANDIDATES, "a " * 9)]
+        "largest unqueued call", "rank_with_articles", [sending(SMALL_CALL_CANDIDATES, "a " * 5)]
     )
 
     short_ids = {"history": "a " * limits.MAX_HISTORY, "candidates": "a " * limits.MAX_CANDIDATES}

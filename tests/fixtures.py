@@ -13,6 +13,7 @@ from models.features.featuriser import FIRST_WORD, Vocabulary
 from models.two_tower import TwoTower
 from serving.export.build import export
 from serving.settings import ServingSettings
+from tests.serving.export.stock_ops import unsupported_ops
 
 WORDS = [f"word{number}" for number in range(60)]
 CATEGORIES = ["sports", "finance", "travel"]
@@ -92,6 +93,7 @@ def export_of(tmp_path_factory, articles, vocabulary):
         retriever = TwoTower(vocabulary.sizes.words, vocabulary.sizes.categories)
         retriever.set_word_vectors(vocabulary)
         export(make_ranker(name, **settings), vocabulary, retriever, articles, SERVING, folder)
+        assert unsupported_ops(folder) == set()
         return folder
 
     return build

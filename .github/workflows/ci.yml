@@ -21,10 +21,28 @@ jobs:
       - run: .ci/run
 
   tf-serving:
-    name: Contract against the real TF Serving
+    name: Contract against the real TF Serving (${{ matrix.tokenizer }})
     runs-on: ubuntu-24.04
     timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - tokenizer: words
+            models: sfi,caum,fusion
+            pretrained: none
+            batching: "true"
+          - tokenizer: WordPiece
+            models: sfi,fusion
+            pretrained: sentence-transformers/all-MiniLM-L6-v2
+          - tokenizer: SentencePiece
+            models: sfi,fusion
+            pretrained: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
     env:
+      MODELS: ${{ matrix.models }}
+      PRETRAINED: ${{ matrix.pretrained }}
+      BATCHING: ${{ matrix.batching }}
+      MODEL_CONFIG: ${{ github.workspace }}/served.config
       COMPOSE_FILE: serving/deploy/compose.yaml
       COMPOSE_PROFILES: cpu
     steps:
@@ -42,21 +60,32 @@ jobs:
           git clone --depth 1 --branch 2.21.0 https://github.com/tensorflow/serving "$TF_SERVING_SOURCE"
           make test ARGS=tests/serving/deploy/test_deploy.py
 
-      - name: Train and publish the default models
+      - name: Train and publish the models
         run: |
           .venv/bin/python -m pipeline.demo_data --out logs
-          make run ARGS="--set data.train=logs/train --set data.dev=logs/dev --set text.pretrained=none"
+          .venv/bin/python -m pipeline.run --runner=DirectRunner --models "$MODELS" \
+            --set data.train=logs/train --set data.dev=logs/dev --set "text.pretrained=$PRETRAINED"
 
       - name: Start TF Serving
         run: |
+          {
+            echo 'model_config_list {'
+            for model in ${MODELS//,/ }; do
+              echo "config { name: '$model' base_path: '/models/$model' model_platform: 'tensorflow' }"
+            done
+            echo '}'
+          } > "$MODEL_CONFIG"
           docker compose up --detach
-          curl --fail --retry 60 --retry-delay 2 --retry-all-errors http://127.0.0.1:8501/v1/models/sfi
+          for model in ${MODELS//,/ }; do
+            curl --fail --retry 60 --retry-delay 2 --retry-all-errors "http://127.0.0.1:8501/v1/models/$model"
+          done
 
       - name: Run the contract suite
         env:
           CONTRACT_GRPC: 127.0.0.1:8500
           CONTRACT_REST: 127.0.0.1:8501
           CONTRACT_NEWS: logs/dev/news.tsv
+          CONTRACT_MODELS: ${{ matrix.models }}
         run: make test ARGS="tests/serving/test_contract*.py"
 
       - name: Check that Prometheus would see those requests

@@ -11,10 +11,10 @@ from components.data.mind import read_news
 
 @pytest.fixture(scope="session")
 def stand_in(export_of, tmp_path_factory):
-    """The stand-in server, with version 1 of sfi and of caum."""
+    """The stand-in server, with version 1 of sfi and of popularity."""
     folder = tmp_path_factory.mktemp("stand_in")
     entries = []
-    for name in ("sfi", "caum"):
+    for name in ("sfi", "popularity"):
         shutil.copytree(export_of(name), folder / name / "1")
         entries.append(f'config {{ name: "{name}" base_path: "{folder / name}" }}')
     (folder / "models.config").write_text(f"model_config_list {{ {' '.join(entries)} }}")

@@ -12,7 +12,7 @@ from tests.serving.contract import Contract
 from tests.serving.contract.asking import assert_same, reader
 
 
-@pytest.mark.parametrize("model", os.environ.get("CONTRACT_MODELS", "sfi,caum").split(","))
+@pytest.mark.parametrize("model", os.environ.get("CONTRACT_MODELS", "sfi").split(","))
 class TestOverGrpc(Contract):
     @pytest.fixture
     def catalog(self, served_articles):

@@ -1,4 +1,4 @@
-"""What the checks share."""
+"""Builds requests and compares replies, for the contract's checks."""
 
 import numpy as np
 import pytest
@@ -59,6 +59,8 @@ def trimmed(outputs, number):
 
 
 class Asking:
+    """Fixtures that call a signature for a list of readers."""
+
     @pytest.fixture
     def ids(self, catalog):
         return catalog["id"].tolist()

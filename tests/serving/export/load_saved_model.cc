@@ -1,6 +1,6 @@
 // Loads a SavedModel with the loader that TF Serving uses, and runs every signature.
 //
-//   load_saved_model OP_LIBRARY MODEL CALLS
+//   load_saved_model MODEL CALLS OP_LIBRARY...
 //
 // Reads TensorProtos from CALLS/SIGNATURE.INPUT.in and writes CALLS/SIGNATURE.OUTPUT.out.
 
@@ -41,14 +41,15 @@ void Run(tf::Session& session, const tf::SignatureDef& signature, const std::str
 
 int main(int argc, char** argv) {
   // TF Serving has tensorflow-text's ops linked in.
-  if (!dlopen(argv[1], RTLD_LAZY)) {
+  for (int i = 3; i < argc; ++i) {
+    if (dlopen(argv[i], RTLD_LAZY)) continue;
     std::cerr << dlerror() << "\n";
     return 1;
   }
   tf::SavedModelBundle bundle;
-  Check(tf::LoadSavedModel(tf::SessionOptions(), tf::RunOptions(), argv[2], {"serve"}, &bundle));
+  Check(tf::LoadSavedModel(tf::SessionOptions(), tf::RunOptions(), argv[1], {"serve"}, &bundle));
   for (const auto& [name, signature] : bundle.GetSignatures()) {
     if (name.rfind("__", 0) == 0) continue;
-    Run(*bundle.session, signature, std::string(argv[3]) + "/" + name + ".");
+    Run(*bundle.session, signature, std::string(argv[2]) + "/" + name + ".");
   }
 }

@@ -158,6 +158,14 @@ def test_versions_come_and_go_with_no_failed_request(toys, tmp_path):
     assert "Traceback" not in log.read_text()
 
 
+def test_each_model_of_a_configuration_file_answers_for_itself(stand_in):
+    scores = set()
+    for name in ("sfi", "popularity"):
+        with Client(stand_in.grpc, name, timeout=60) as client:
+            scores.add(client.rank(["N1"], ["N2"])[0].score)
+    assert len(scores) == 2
+
+
 def test_a_message_over_the_limit_is_refused(stand_in):
     reader = READER | {"user": ["u" * MAX_MESSAGE_BYTES]}
     with grpc.insecure_channel(stand_in.grpc) as channel, pytest.raises(grpc.RpcError) as error:
