@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from components.data.own_logs.columns import listed
 from components.data.own_logs.counts import Counts
 from components.data.own_logs.ids import article_ids, read_ids
 from components.data.own_logs.lists import items_sql
 from components.data.own_logs.settings import ARTICLE_TABLE, Column, TableFormat
-from components.data.own_logs.tables import Table, open_table
+from components.data.own_logs.tables.columns import listed
+from components.data.own_logs.tables.table import Table, open_table
 from components.data.own_logs.text import NO, YES, is_null, plain_text
 from components.data.own_logs.times import DAY, NEVER, SECOND, read_times
 from models.errors import InputError

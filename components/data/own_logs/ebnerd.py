@@ -10,16 +10,17 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from components.data.own_logs.articles import read_articles
-from components.data.own_logs.columns import listed
 from components.data.own_logs.counts import Counts
 from components.data.own_logs.destination import COUNTS_FILE, replacing_import
-from components.data.own_logs.events import NO_IMPRESSION, Events, in_time_order
-from components.data.own_logs.files import readable
+from components.data.own_logs.events import Events, in_time_order
+from components.data.own_logs.ids import NO_IMPRESSION
 from components.data.own_logs.importer import rest_of_catalog
 from components.data.own_logs.notes import ImportNotes
 from components.data.own_logs.reads import Reads
 from components.data.own_logs.settings import TableFormat
 from components.data.own_logs.shown import ImpressionTable, shown_impressions
+from components.data.own_logs.tables.columns import listed
+from components.data.own_logs.tables.files import readable
 from components.data.own_logs.writing import SplitWriter
 from models.errors import InputError
 from serving.files import write_json
@@ -150,7 +151,7 @@ class _Reader:
         clicked = np.repeat(np.arange(len(lengths)) >= len(lists), lengths)
         rows = self._events(columns | {"impression": numbers}, pa.chunked_array(ids), clicked)
         impressions = shown_impressions(Events(rows, self.user_ids, lists["id"]), self._counts)
-        return impressions, rows[rows["clicked"]].assign(impression=np.int32(NO_IMPRESSION))
+        return impressions, _clicks(impressions)
 
     def unlabelled(self, folder: Path) -> ImpressionTable:
         """Every impression and candidate in the file's order, as a submission needs them."""
@@ -182,6 +183,16 @@ class _Reader:
                 "Use the file that came with the splits."
             )
         return in_time_order(columns, kept, self._counts)
+
+
+def _clicks(impressions: ImpressionTable) -> pd.DataFrame:
+    """The clicks of labelled impressions, those of one list in the order of its candidates."""
+    places = np.flatnonzero(np.asarray(impressions.clicked))
+    lists = impressions.rows.sort_values("start")
+    owners = lists[["user", "time"]].take(lists["start"].searchsorted(places, "right") - 1)
+    return owners.assign(
+        article=impressions.articles[places], impression=np.int32(NO_IMPRESSION), clicked=True
+    )
 
 
 def _merged(frames: list[pd.DataFrame]) -> pd.DataFrame:

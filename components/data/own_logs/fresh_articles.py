@@ -8,13 +8,13 @@ import pandas as pd
 from components.data.mind import read_news
 from components.data.mind.source import NEWS
 from components.data.own_logs.articles import newest_versions, open_articles
-from components.data.own_logs.columns import match_columns
 from components.data.own_logs.counts import Counts
-from components.data.own_logs.csv_files import find_header
-from components.data.own_logs.files import expand, first_bytes, readable
 from components.data.own_logs.ids import whole_numbers
 from components.data.own_logs.settings import ARTICLE_TABLE, TableFormat
-from components.data.own_logs.tables import Table
+from components.data.own_logs.tables.columns import match_columns
+from components.data.own_logs.tables.csv_files import find_header
+from components.data.own_logs.tables.files import expand, first_bytes, open_text, readable
+from components.data.own_logs.tables.table import Table
 from components.data.own_logs.text import is_null
 from models.errors import InputError
 
@@ -71,6 +71,8 @@ def _split_news(path: Path) -> list[Path]:
 
 
 def _is_mind(path: Path, form: TableFormat) -> bool:
+    """Whether a file is a zip, or has tabs and either no header or MIND's own."""
+
     def known(names: list[str]) -> int:
         return len({at for at, *_ in match_columns(names, ARTICLE_TABLE, form).values()})
 
@@ -79,6 +81,8 @@ def _is_mind(path: Path, form: TableFormat) -> bool:
             return False
         if path.suffix.lower() == ".zip":
             return True
-        found = find_header(path, form, known)
-    has_header = known(found.header) > 1 and "entit" not in found.header[-1].lower()
-    return found.separator == "\t" and not has_header
+        header = find_header(path, form, known).header
+        with open_text(path, form) as text:
+            start = text.read(2**16).lstrip()
+    has_header = known(header) > 1 and "entit" not in header[-1].lower()
+    return "\t" in start and not start.startswith(("{", "[")) and not has_header

@@ -8,9 +8,12 @@ from urllib.parse import parse_qsl, unquote
 import numpy as np
 import pandas as pd
 
-from components.data.own_logs.tables import Table
+from components.data.own_logs.tables.table import Table
 from serving.ids import pack_id
 
+# The position of the reader or impression of an event that has none.
+NOBODY = NO_IMPRESSION = -1
+# Captures the host, path and query.
 _URL = re.compile(r"(?i)(?:(?:https?:)?//)?(?:www\.)?([\w.:-]*)(/[^?#]*|)(?:\?([^#]*))?(?:#.*)?")
 _TRACKING = re.compile(
     r"(?i)(?<=[?&])(?:(?:utm|mc|at|pk|mtm)_\w+|[a-z]{1,3}clid|[gw]braid|_ga|_gl|igshid)=[^&#]*&?"

@@ -11,7 +11,8 @@ import pandas as pd
 from components.data.own_logs.articles import read_articles
 from components.data.own_logs.counts import Counts
 from components.data.own_logs.destination import COUNTS_FILE, replacing_import
-from components.data.own_logs.events import NOBODY, Events, read_events
+from components.data.own_logs.events import Events, read_events
+from components.data.own_logs.ids import NOBODY
 from components.data.own_logs.notes import ImportNotes
 from components.data.own_logs.reads import Reads
 from components.data.own_logs.sampled import sampled_impressions
@@ -107,6 +108,8 @@ def _sampled_splits(
     events: Events, reads: Reads, articles: pd.DataFrame, settings: ImportSettings, counts: Counts
 ) -> dict[str, _Split]:
     """Only a known reader's first click on an article becomes an impression."""
+    if not len(reads.positions):
+        raise InputError("Every click is by an anonymous reader. Check --user-column.")
     known = (events.rows["user"] != NOBODY).sum()
     counts.add(
         "further clicks of a reader on one article (in no impression)", known - len(reads.positions)

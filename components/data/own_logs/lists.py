@@ -1,16 +1,18 @@
 """Tables in which one row is a whole list of shown articles."""
 
+import re
+
 import pandas as pd
 
 from components.data.mind.lines import quote
 from components.data.own_logs.ids import ArticleIndex
-from components.data.own_logs.loading import SAMPLE_ROWS
-from components.data.own_logs.tables import Table
+from components.data.own_logs.tables.table import Table
 from components.data.own_logs.text import NO, YES
 from models.errors import InputError
 
 # The column `role` that `flatten_lists` adds: a member of a row's list, or the row's own article.
 LISTED, CHOSEN = "listed", "chosen"
+_SAMPLE_ROWS = 1_000
 _NULLS = r"('', 'null', 'nan', 'none', '\n')"
 
 
@@ -28,10 +30,9 @@ def find_lists(table: Table, articles: ArticleIndex) -> tuple[str, str] | None:
     if table.form.columns.get("shown") == "":
         return None
     for key in filter(table.__contains__, ("shown", "impression", "article")):
-        cells = table.query(f"select {key} from cells where {key} <> '' limit {SAMPLE_ROWS}")
-        # A column that can be nothing else need not prove itself by its ids being known.
-        certain = key == "shown" and not _same_column(table, "shown", "impression")
-        if separator := _separator(table, [cell for (cell,) in cells], articles, certain):
+        cells = table.query(f"select {key} from cells where {key} <> '' limit {_SAMPLE_ROWS}")
+        named = key == "shown" and not _same_column(table, "shown", "impression")
+        if separator := _separator(table, [cell for (cell,) in cells], articles, named):
             return key, separator
     return ("shown", ",") if table.form.columns.get("shown") else None
 
@@ -71,7 +72,7 @@ def refuse_unused_lists(table: Table, articles: ArticleIndex) -> None:
     if "shown" in table.form.columns:
         return
     for name, cells in table.files[-1].unused.items():
-        if _separator(table, cells, articles, certain=False):
+        if _separator(table, cells, articles, named=False):
             raise InputError(
                 f"{table}: the column {quote(name)} holds lists of articles, such as "
                 f"{quote(max(cells, key=len))}. If they were shown to the reader, add "
@@ -79,14 +80,16 @@ def refuse_unused_lists(table: Table, articles: ArticleIndex) -> None:
             )
 
 
-def _separator(table: Table, cells: list[str], articles: ArticleIndex, certain: bool) -> str | None:
-    """The separator that cuts the cells into the most known ids, if they are lists of them."""
-    texts = pd.Series(cells, dtype=str)
-    texts = texts[texts.str.contains(r"[,|; \[]")]
+def _separator(table: Table, cells: list[str], articles: ArticleIndex, named: bool) -> str | None:
+    """The separator that cuts the cells into the most known ids, if they are lists of them.
+
+    Less evidence is needed where the column is `named` as one of lists.
+    """
+    texts = pd.Series([cell for cell in cells if re.search(r"[,|; \[]", cell)], dtype=str)
     texts = texts[articles.find(texts) < 0]
-    if texts.empty:
+    if len(texts) <= (0 if named else sum(map(bool, cells)) / 4):
         return None
-    found = {}
+    known_ids = {",": 0} if named and texts.str.startswith("[").all() else {}
     for separator in ",|; ":
         items = table.query(
             f"select unnest(items) from (select {items_sql('cell', separator)} as items "
@@ -94,9 +97,9 @@ def _separator(table: Table, cells: list[str], articles: ArticleIndex, certain: 
             texts.tolist(),
         )
         known = articles.find(pd.Series([item for (item,) in items], dtype=str)) >= 0
-        if len(known) and (certain or known.mean() > 0.5):
-            found[separator] = known.sum()
-    return max(found, key=found.__getitem__, default=None)
+        if known.sum() > (0 if named else len(known) / 2):
+            known_ids[separator] = known.sum()
+    return max(known_ids, key=known_ids.__getitem__, default=None)
 
 
 def _chosen_sql(table: Table, key: str, separator: str) -> tuple[str, bool]:
@@ -141,7 +144,7 @@ def _chosen_sql(table: Table, key: str, separator: str) -> tuple[str, bool]:
 def _sample(table: Table, listed: str, chosen: str) -> list[tuple[list[str], list[str]]]:
     return table.query(
         f"select {listed}, {chosen} as chosen from cells "
-        f"where len(listed) > 0 and len(chosen) > 0 limit {SAMPLE_ROWS}"
+        f"where len(listed) > 0 and len(chosen) > 0 limit {_SAMPLE_ROWS}"
     )
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from components.data.own_logs.events import NOBODY, Events
+from components.data.own_logs.events import Events
+from components.data.own_logs.ids import NOBODY
 from models.settings import HISTORY_LENGTH
 
 

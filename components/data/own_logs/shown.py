@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from components.data.own_logs.counts import Counts
-from components.data.own_logs.events import NO_IMPRESSION, NOBODY, Events
+from components.data.own_logs.events import Events
+from components.data.own_logs.ids import NO_IMPRESSION, NOBODY
 from components.data.own_logs.times import HOUR
 from models.errors import InputError
 from serving.ids import pack_id

@@ -12,7 +12,8 @@ import pyarrow.parquet as pq
 from components.data.mind.news import LAYOUT
 from components.data.mind.source import BEHAVIORS, CLICKS, METADATA, NEWS, NOTES
 from components.data.mind.writing import id_lists, mind_times, texts, tsv_lines
-from components.data.own_logs.events import NOBODY, ROWS_AT_ONCE
+from components.data.own_logs.events import ROWS_AT_ONCE
+from components.data.own_logs.ids import NOBODY
 from components.data.own_logs.notes import ImportNotes
 from components.data.own_logs.reads import Reads, ranges
 from components.data.own_logs.shown import ImpressionTable

@@ -52,6 +52,11 @@ def test_null_is_no_text_in_a_table_or_in_minds_file(read):
         assert found["category"] == [""] * len(NULLS) + ["Nany"]
 
 
+def test_minds_file_may_have_more_commas_than_tabs(read):
+    row = "N1\tnews\t\t" + "a, " * 20 + "b\t\thttps://x.test/1\t[]\t[]\n"
+    assert read(row, name="news.tsv")["url"] == ["https://x.test/1"]
+
+
 def test_html_becomes_plain_text(read):
     texts = {
         "Chef&#039;s &ldquo;caf&#xE9;&rdquo;&nbsp;opens": "Chef's “café” opens",

@@ -62,6 +62,11 @@ def test_an_impression_id_with_a_bar_is_no_list(imported):
     assert imported(table, ARTICLES, "--dev-days=0").rows["id"].tolist() == ["home|1"]
 
 
+def test_a_time_of_showing_is_no_list(imported):
+    table = ROWS.assign(item=list("abc"), shown="2025-03-01 10:00", clicked=[1, 0, 0], impression=1)
+    assert summary(imported(table, ARTICLES, "--dev-days=0"))[0] == ["u", "", "a b", "10"]
+
+
 def test_a_list_under_an_unknown_name_is_asked_about(imported):
     table = ROWS.assign(item=joined(CLICKED, ""), slate=joined(SHOWN, "|"))
     with pytest.raises(InputError, match=r"'slate' holds lists .*'c\|a\|b'.*--shown-column"):

@@ -22,7 +22,7 @@ DAILY = events(
 
 def test_minds_logs_come_back_from_a_flat_table(tmp_path, imported, monkeypatch):
     monkeypatch.setattr("components.data.own_logs.events.ROWS_AT_ONCE", 1000)
-    monkeypatch.setattr("components.data.own_logs.tables._BATCH_ROWS", 2048)
+    monkeypatch.setattr("components.data.own_logs.tables.table._BATCH_ROWS", 2048)
     generate(tmp_path / "mind", DemoSettings(impressions=300, articles=200))
     splits = [tmp_path / "mind" / name for name in ("train", "dev")]
     original = pd.concat(frame for split in splits for frame in read_behaviors(split))
@@ -44,7 +44,8 @@ def test_minds_logs_come_back_from_a_flat_table(tmp_path, imported, monkeypatch)
     )
 
 
-def test_a_history_holds_only_clicks_strictly_before(imported):
+def test_a_history_holds_only_clicks_strictly_before(imported, monkeypatch):
+    monkeypatch.setattr("components.data.own_logs.events.ROWS_AT_ONCE", 4)
     table = events(
         "u,d,9,late,1", "u,a,9,late,0",
         "u,a,1,first,0", "u,b,1,first,0", "u,a,5,first,1",

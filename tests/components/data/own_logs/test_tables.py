@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from components.data.own_logs.settings import ARTICLE_TABLE, TableFormat
-from components.data.own_logs.tables import open_table
+from components.data.own_logs.tables.table import open_table
 from models.errors import InputError
 from tests.components.data.own_logs.conftest import write
 
@@ -57,6 +57,8 @@ def read(tmp_path, contents, name="articles.csv", **form):
         "\n".join(map(json.dumps, OBJECTS)),
         json.dumps(OBJECTS, indent=2),
         CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-le"),
+        gzip.compress(CLEAN.encode()),
         ("\ufeff" + CLEAN).encode("utf-16-be"),
     ],
 )
@@ -72,7 +74,7 @@ def test_compressed_files(tmp_path):
 
 
 def test_an_encoding_is_for_the_files_that_need_it(tmp_path):
-    for saved, flag in (("cp1252", "cp1252"), ("utf-8", "cp1252"), ("utf-16-le", "utf-16-le")):
+    for saved, flag in (("cp1252", "cp1252"), ("utf-8", "cp1252"), ("utf-16-be", "utf-16-be")):
         assert read(tmp_path, CLEAN.encode(saved), encoding=flag) == ROWS
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from components.data.own_logs.settings import EVENT_TABLE, TableFormat
-from components.data.own_logs.tables import open_table
+from components.data.own_logs.tables.table import open_table
 from components.data.own_logs.times import EMPTY, NEVER, read_times
 from models.errors import InputError
 

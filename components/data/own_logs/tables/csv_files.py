@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from components.data.own_logs.files import open_text
 from components.data.own_logs.settings import TableFormat
+from components.data.own_logs.tables.files import open_text
 from models.errors import InputError
 
 MAX_ROW_BYTES = 2**24

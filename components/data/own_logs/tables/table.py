@@ -14,10 +14,10 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from components.data.mind.lines import quote
-from components.data.own_logs.columns import Layout, listed, missing_column
-from components.data.own_logs.files import expand, readable
-from components.data.own_logs.loading import Loader, TableFile
 from components.data.own_logs.settings import TableFormat
+from components.data.own_logs.tables.columns import Layout, listed, missing_column
+from components.data.own_logs.tables.files import expand, readable
+from components.data.own_logs.tables.loading import Loader, TableFile
 from models.errors import InputError
 from serving.terminal import console, printable
 

@@ -1,6 +1,5 @@
 """Finding a table's files, and opening them as text."""
 
-import codecs
 import glob
 import io
 import lzma
@@ -16,7 +15,8 @@ import pyarrow as pa
 from components.data.own_logs.settings import TableFormat
 from models.errors import InputError
 
-_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+# By a file's first three bytes.
+_COMPRESSIONS = {b"\x1f\x8b\x08": "gzip", b"BZh": "bz2", b"(\xb5/": "zstd", b"\xfd7z": "xz"}
 # Markers, checksums and notes that exports leave beside their parts.
 _NOT_A_PART = re.compile(r"(?i)^([._]|readme|manifest)|\.(crc|md5|sha\d*|log)$")
 
@@ -53,7 +53,7 @@ def readable(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, EOFError, lzma.LZMAError, pa.ArrowException, duckdb.Error) as error:
-        cause = str(error).partition("\n")[0]
+        cause = re.sub(r' in file "[^"]*"', "", str(error).partition("\n")[0])
         raise InputError(f"{path} cannot be read: {cause}\nExport or copy it again.") from error
 
 
@@ -75,17 +75,18 @@ def open_text(path: Path, form: TableFormat) -> Iterator[TextIO]:
 def _encoding(path: Path, form: TableFormat) -> str:
     """A byte-order mark or valid UTF-8 outranks the flag, which may be meant for another file."""
     with _unpacked(path) as file:
-        if (start := file.read(2)) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-            return "utf-16"
-    if form.encoding == "utf-8":
-        return "utf-8-sig"
+        start = file.read(2)
+    if start in (b"\xff\xfe", b"\xfe\xff"):
+        return "utf-16"
+    if b"\0" in start and form.encoding == "utf-8":
+        return "utf-16-le" if start[0] else "utf-16-be"
     with suppress(UnicodeError), io.TextIOWrapper(_unpacked(path), "utf-8") as text:
-        # UTF-16 without a mark, and ISO-2022, can pass for UTF-8.
-        if b"\0" not in start and not any("\x1b" in line for line in text):
+        # UTF-16 and ISO-2022 can pass for UTF-8, but for these control characters.
+        if form.encoding == "utf-8" or not any("\0" in line or "\x1b" in line for line in text):
             return "utf-8-sig"
     return form.encoding
 
 
 def _unpacked(path: Path) -> Any:
-    suffix = path.suffix.lower()
-    return lzma.open(path) if suffix == ".xz" else pa.input_stream(path, _CODECS.get(suffix))
+    compression = _COMPRESSIONS.get(first_bytes(path)[:3])
+    return lzma.open(path) if compression == "xz" else pa.input_stream(path, compression)

@@ -10,13 +10,19 @@ from urllib.parse import unquote
 import duckdb
 
 from components.data.mind.lines import quote
-from components.data.own_logs.columns import Layout, match_columns, missing_column
-from components.data.own_logs.csv_files import MAX_ROW_BYTES, CsvFile, find_header
-from components.data.own_logs.files import first_bytes, open_text
 from components.data.own_logs.settings import TableFormat
+from components.data.own_logs.tables.columns import Layout, match_columns, missing_column
+from components.data.own_logs.tables.csv_files import MAX_ROW_BYTES, CsvFile, find_header
+from components.data.own_logs.tables.files import first_bytes, open_text
 from models.errors import InputError
 
-SAMPLE_ROWS = 1_000
+_SAMPLE_ROWS = 100
+_UNREADABLE = {
+    b"PK\x03\x04": "a workbook or a zip",
+    b"\xd0\xcf\x11\xe0": "a workbook",
+    b"Obj\x01": "an Avro file",
+    b"SQLi": "an SQLite database",
+}
 # SQL for a typed value as text. A float that may have lost digits keeps its exponent.
 _AS_TEXT = {
     "DOUBLE": "if({0} % 1 = 0 and abs({0}) < 2**53, printf('%.0f', {0}), printf('%.16e', {0}))",
@@ -54,8 +60,8 @@ class Loader:
 
     def load(self, path: Path, number: int) -> TableFile | None:
         """Append a file's rows to `cells`. Returns None for an empty file."""
-        if first_bytes(path) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            raise InputError(f"{path} is a workbook or a zip. Save the table in it as CSV (UTF-8).")
+        if kind := _UNREADABLE.get(first_bytes(path)):
+            raise InputError(f"{path} is {kind}. Save its table as CSV (UTF-8) or Parquet.")
         if first_bytes(path) == b"PAR1":
             rows = self.database.read_parquet(
                 glob.escape(str(path.absolute())), hive_partitioning=False
@@ -80,6 +86,7 @@ class Loader:
             return self._insert_csv(csv.rewrite(self.copy), number, '"')
 
     def _copied(self, path: Path, skipped_lines: int = 0) -> str:
+        """Write the file to `copy`, and return that path as DuckDB takes it."""
         with open_text(path, self.form) as text, self.copy.open("w", encoding="utf-8") as copy:
             list(islice(text, skipped_lines))
             # Files that were joined end to end have a byte-order mark at each joint.
@@ -106,6 +113,7 @@ class Loader:
     def _insert(
         self, path: Path, number: int, rows: duckdb.DuckDBPyRelation, header: list[str]
     ) -> TableFile:
+        """Append the columns of `layout` as text, without blank rows and repeated headers."""
         cells = [
             f"coalesce(trim({_AS_TEXT.get(str(kind), '{0}::varchar').format(f'#{at}')}), '')"
             for at, kind in enumerate(rows.types, 1)
@@ -114,7 +122,7 @@ class Loader:
         folders = dict(part.split("=", 1) for part in path.parent.parts if "=" in part)
         folders = {name: value for name, value in folders.items() if name not in header}
         header = [name.strip() for name in (*header, *folders)]
-        cells += [literal(unquote(value)) for value in folders.values()]
+        cells += [_literal(unquote(value)) for value in folders.values()]
         found = match_columns(header, self.layout, self.form)
         for key, column in self.layout.items():
             if column.required and key not in found:
@@ -125,13 +133,13 @@ class Loader:
                     f"Rename all but the one that holds {column.holds}."
                 )
         names = {key: header[at] for key, (at,) in found.items()}
-        sample = rows.limit(SAMPLE_ROWS).project(", ".join(cells)).fetchall()
+        sample = rows.limit(_SAMPLE_ROWS).project(", ".join(cells)).fetchall()
         chosen = (
             f'{cells[found[key][0]] if key in found else "null"} as "{key}"' for key in self.layout
         )
         is_blank = " and ".join(f"\"{key}\" = ''" for key in names)
         is_header = " and ".join(
-            f'"{key}" = {literal(name)}' for key, name in names.items() if name not in folders
+            f'"{key}" = {_literal(name)}' for key, name in names.items() if name not in folders
         )
         rows = rows.project(", ".join([str(number), "row_number() over ()", *chosen]))
         rows.filter(f"not ({is_blank}) and not ({is_header})").insert_into("cells")
@@ -139,6 +147,6 @@ class Loader:
         return TableFile(path, names, {n: v for n, v in columns.items() if n not in names.values()})
 
 
-def literal(text: str) -> str:
+def _literal(text: str) -> str:
     """`text` as a constant in SQL."""
     return "'" + text.replace("'", "''") + "'"
