@@ -7,7 +7,7 @@ from tests.commands import run
 
 start_tensorflow()
 
-pytest_plugins = ["tests.fixtures"]
+pytest_plugins = ["tests.fixtures", "tests.training_inputs"]
 
 TINY_RUN = """
 root: my runs [1]

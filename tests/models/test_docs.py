@@ -6,12 +6,18 @@ import re
 import keras
 import numpy as np
 
+from components.data.splits import Split
+from components.exporter import exporter
+from components.trainer.step import trainer
 from models.architectures import BUILT_IN, settings_class
+from pipeline.config.settings import load_config
 from serving.export.session import Session
-from tests.commands import PROJECT, run
+from serving.settings import ServingSettings
+from tests.commands import PROJECT
 
-MODELS, OWN_MODEL = (
-    (PROJECT / "docs" / name).read_text() for name in ("models.md", "own-model.md")
+MODELS, OWN_MODEL, CONFIGURATION = (
+    (PROJECT / "docs" / f"{name}.md").read_text()
+    for name in ("models", "own-model", "configuration")
 )
 
 
@@ -21,8 +27,10 @@ def example(page, language):
 
 
 def test_every_model_and_setting_is_described():
-    names = {*BUILT_IN, *(key for name in BUILT_IN for key in settings_class(name).model_fields)}
-    assert not {name for name in names if f"`{name}`" not in MODELS}, "Add to docs/models.md"
+    keys = {key for name in BUILT_IN for key in settings_class(name).model_fields}
+    assert not {key for key in keys if f"`{key}`" not in CONFIGURATION}, "Add to configuration.md"
+    listed = MODELS.partition("\n## ")[0]
+    assert not {name for name in BUILT_IN if f"`{name}`" not in listed}, "Add to docs/models.md"
     explained = MODELS.partition("## What `explain` returns")[2]
     assert not {name for name in BUILT_IN if f"`{name}`" not in explained}, "Add to its last table"
 
@@ -35,20 +43,30 @@ def test_the_selector_learns_inside_a_plain_keras_model():
     assert losses[-1] < 0.8 * losses[0]
 
 
-def test_a_users_own_model_is_trained_evaluated_and_served(tmp_path):
+def test_a_users_own_model_is_trained_and_served(training_inputs, tmp_path, monkeypatch):
+    """tests/components/trainer/test_processes.py runs the whole pipeline on a user's class."""
     (tmp_path / "my_models.py").write_text(example(OWN_MODEL, "python"))
     (tmp_path / "pipeline_config.yaml").write_text(example(OWN_MODEL, "yaml"))
-    smaller = ["data.demo.impressions=600", "data.demo.articles=200", "train.batch_size=20"]
-    _, *command = example(OWN_MODEL, "sh").split()
-    run(tmp_path, *command, *(f"--set={each}" for each in [*smaller, "text.pretrained=none"]))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    model = load_config(overrides=["train.batch_size=20", "train.epochs=3"]).models["fading"].spec
+    trainer(**training_inputs, model=model, seed=0, tensorboard=tmp_path / "events", out=tmp_path)
+    epochs = json.loads((tmp_path / "training.json").read_text())["epochs"]
+    assert max(epoch["auc"] for epoch in epochs) > 0.6
 
-    metrics = json.loads((tmp_path / "runs/results/metrics.json").read_text())
-    assert metrics["fading"]["dev"]["auc"] > 0.6
-    (version,) = (tmp_path / "runs/serving/fading").glob("[0-9]*")
-    with Session(version) as session:
-        ids = session.call("recommend", user=[""], history=[""], category=[""])["ids"][0]
+    exporter(
+        **training_inputs,
+        trained=tmp_path,
+        retriever=None,
+        splits=[training_inputs["train"]],
+        settings=ServingSettings(),
+        signatures=["explain"],
+        out=tmp_path,
+    )
+    first, second, third = Split(training_inputs["train"]).articles()["id"][:3]
+    with Session(tmp_path / "model") as session:
         answer = session.call(
-            "explain", user=[""], history=[b" ".join(ids[:2])], candidates=ids[2:3]
+            "explain", user=[""], history=[f"{first} {second}"], candidates=[third]
         )
     newer, older = answer["weights"][0, 0]
     np.testing.assert_allclose(older / newer, np.exp(-1 / 5), rtol=1e-5)

@@ -8,7 +8,7 @@ import pytest
 
 from components.data.trained import WEIGHTS, load_ranker, load_retriever, new_ranker, save_ranker
 from models.architectures import settings_class
-from tests.models.cases import CASES, readers_for
+from tests.models.cases import CASES, ranker_of, readers_for
 
 # What version 0.2.0 scored for the first reader, given the weights of `save_like_0_2`.
 SCORES_0_2 = {
@@ -50,7 +50,7 @@ def save_like_0_2(folder, name, settings, ranker):
 @pytest.mark.parametrize("case", SCORES_0_2)
 def test_a_ranker_of_version_0_2_scores_as_it_did(case, vocabulary, tmp_path):
     name, settings = CASES[case]
-    save_like_0_2(tmp_path, name, settings, untrained(name, vocabulary, **settings))
+    save_like_0_2(tmp_path, name, settings, ranker_of(case))
     ranker = load_ranker(tmp_path, vocabulary)
     scores = ranker(readers_for(ranker)).scores[0]
     np.testing.assert_allclose(scores, SCORES_0_2[case], rtol=1e-3, atol=1e-5)

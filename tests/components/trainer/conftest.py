@@ -6,29 +6,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from components.data.demo import generate
-from components.data.settings import DemoSettings
-from components.data.text.settings import TextSettings
 from components.data.trained import load_ranker, load_vocabulary
-from components.example_gen import example_gen
-from components.support.settings import BeamOptions
-from components.text_embedder import text_embedder
 from components.trainer.step import trainer
-from components.transform import transform
 from tests.components.trainer.toy import toy
-
-DEMO = {"impressions": 700, "articles": 200, "history": 8, "candidates": 8}
-
-
-@pytest.fixture(scope="session")
-def inputs(tmp_path_factory):
-    """The Trainer's input artifacts, from small generated logs."""
-    raw, train, transformed, text = (tmp_path_factory.mktemp("step") for _ in range(4))
-    generate(raw, DemoSettings(**DEMO))
-    example_gen(source=raw / "train", beam=BeamOptions(), out=train)
-    transform(train=train, validation_share=0.2, beam=BeamOptions(), out=transformed)
-    text_embedder(transformed=transformed, settings=TextSettings(buckets=50), out=text)
-    return {"train": train, "transformed": transformed, "text": text}
 
 
 @dataclass
@@ -68,8 +48,8 @@ class Training:
 
 
 @pytest.fixture(scope="session")
-def training(inputs, tmp_path_factory):
+def training(training_inputs, tmp_path_factory):
     """Makes a `Training` with empty folders."""
     return lambda: Training(
-        inputs, tmp_path_factory.mktemp("out"), tmp_path_factory.mktemp("board")
+        training_inputs, tmp_path_factory.mktemp("out"), tmp_path_factory.mktemp("events")
     )

@@ -62,7 +62,7 @@ def batches(batches_of):
 
 
 def clicks_of(examples):
-    """Each real click's user, history, article and negatives."""
+    """Each click's user, history, article and negatives."""
     clicks = []
     for example in examples:
         batch, mask, _ = tf.nest.map_structure(np.asarray, example)

@@ -13,11 +13,12 @@ from components.trainer.checkpoint import Checkpoint
 from serving.export.session import Session, warmup_requests
 from serving.registry.model_registry import ModelRegistry
 from tests import commands
-from tests.components.trainer.conftest import DEMO, Training
+from tests.components.trainer.conftest import Training
 from tests.components.trainer.toy import toy
+from tests.training_inputs import DEMO
 
 # Each device draws its own dropout masks, so only training without dropout can be compared.
-STEADY = {"dropout": 0.0, "penalty": 0.01, "weight_decay": 0.1}
+NO_DROPOUT = {"dropout": 0.0, "penalty": 0.01, "weight_decay": 0.1}
 
 
 def in_a_process(training, code=0, **arguments):
@@ -29,7 +30,7 @@ def in_a_process(training, code=0, **arguments):
 
 @pytest.fixture(scope="module")
 def on_one_device(training):
-    return training().run(**STEADY)
+    return training().run(**NO_DROPOUT)
 
 
 def assert_trained_alike(run, reference):
@@ -39,28 +40,29 @@ def assert_trained_alike(run, reference):
 
 
 def test_a_killed_training_goes_on_to_the_same_result(training, capsys):
-    keys = {"stages": 2, "warmup": 0.2, "schedule": "cosine", "checkpoint_seconds": 0}
-    unbroken, broken = training().run(**keys), training()
-    last_step = unbroken.curve("train/loss")[-1][0]
-    in_a_process(broken, code=-signal.SIGKILL, keys=keys, die_at_step=last_step - 3)
-    _, second = Checkpoint.load(broken.out).progress.stages
+    keys = {"stages": 2, "batch_size": 100, "warmup": 0.2, "schedule": "cosine"}
+    uninterrupted, killed = training().run(**keys), training()
+    last_step = uninterrupted.curve("train/loss")[-1][0]
+    every_step = keys | {"checkpoint_seconds": 0}
+    in_a_process(killed, code=-signal.SIGKILL, keys=every_step, die_at_step=last_step - 3)
+    _, second = Checkpoint.load(killed.out).progress.stages
     assert len(second.epochs) == 1 and second.steps > 0
 
-    broken.run(**keys)
+    killed.run(**keys)
     assert f"resuming epoch 4 after step {second.steps}" in capsys.readouterr().out
-    assert broken.summary["epochs"] == unbroken.summary["epochs"]
-    np.testing.assert_array_equal(broken.weights, unbroken.weights)
-    assert broken.curve("validation/auc") == unbroken.curve("validation/auc")
+    assert killed.summary["epochs"] == uninterrupted.summary["epochs"]
+    np.testing.assert_array_equal(killed.weights, uninterrupted.weights)
+    assert killed.curve("validation/auc") == uninterrupted.curve("validation/auc")
 
 
 def test_two_devices(training, on_one_device):
     run = training()
-    assert in_a_process(run, keys=STEADY, devices=2).startswith("replicas 2\n")
+    assert in_a_process(run, keys=NO_DROPOUT, devices=2).startswith("replicas 2\n")
     assert_trained_alike(run, on_one_device)
 
 
-def test_two_workers_run_the_pipeline(inputs, on_one_device, tmp_path):
-    model = {"architecture": toy().architecture, **STEADY}
+def test_two_workers_run_the_pipeline(training_inputs, on_one_device, tmp_path):
+    model = {"architecture": toy().architecture, **NO_DROPOUT}
     config = {
         "data": {"demo": DEMO, "validation_share": 0.2},
         "text": {"buckets": 50},
@@ -87,7 +89,9 @@ def test_two_workers_run_the_pipeline(inputs, on_one_device, tmp_path):
 
     root = tmp_path / "runs"
     training = ModelRegistry(root).served()["toy"].release.weights.training
-    run = Training(inputs, root / "artifacts/trainer" / training, root / "tensorboard/toy/seed-0")
+    run = Training(
+        training_inputs, root / "artifacts/trainer" / training, root / "tensorboard/toy/seed-0"
+    )
     assert_trained_alike(run, on_one_device)
     assert len(run.curve("validation/auc")) == 2
     # Outside the cluster, where its devices are not.
@@ -97,13 +101,13 @@ def test_two_workers_run_the_pipeline(inputs, on_one_device, tmp_path):
 
 
 def test_xla(training, on_one_device):
-    assert_trained_alike(training().run(xla=True, **STEADY), on_one_device)
+    assert_trained_alike(training().run(xla=True, **NO_DROPOUT), on_one_device)
 
 
 def test_mixed_precision(training, on_one_device):
     losses = [
         run.summary["epochs"][-1]["loss"]
-        for run in (training().run(mixed_precision=True, **STEADY), on_one_device)
+        for run in (training().run(mixed_precision=True, **NO_DROPOUT), on_one_device)
     ]
     assert losses[0] != losses[1]
     assert losses[0] == pytest.approx(losses[1], abs=0.02)

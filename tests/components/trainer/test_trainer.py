@@ -29,11 +29,13 @@ def test_it_learns_and_stops_when_validation_no_longer_improves(stopped_early):
     assert not (stopped_early.out / CHECKPOINT).exists()
 
 
-def test_the_stored_ranker_is_the_best_epoch(stopped_early, inputs):
-    vocabulary = load_vocabulary(**inputs)
+def test_the_stored_ranker_is_the_best_epoch(stopped_early, training_inputs):
+    vocabulary = load_vocabulary(**training_inputs)
     ranker = load_ranker(stopped_early.out, vocabulary)
-    table = ArticleTable(Split(inputs["train"]).articles(), vocabulary, ranker.features)
-    measured = Validation(Fitted(inputs["transformed"]).validation, table).evaluator(ranker)()
+    table = ArticleTable(Split(training_inputs["train"]).articles(), vocabulary, ranker.features)
+    measured = Validation(Fitted(training_inputs["transformed"]).validation, table).evaluator(
+        ranker
+    )()
     summary = stopped_early.summary
     assert measured.items() < summary["epochs"][summary["best_epoch"] - 1].items()
 
@@ -59,32 +61,38 @@ def test_curves_of_two_trainings_never_mix(stopped_early, training):
     assert other.summary["epochs"][0] != stopped_early.summary["epochs"][0]
 
 
-def test_a_refit_learns_from_all_labelled_data_for_every_epoch(training, inputs, monkeypatch):
+def test_a_refit_learns_from_all_labelled_data_for_every_epoch(
+    training, training_inputs, monkeypatch
+):
     saved = []
     monkeypatch.setattr(Checkpoint, "save", lambda self, _: saved.append(self.progress.clicks))
-    summary = training().run(refit=True, epochs=3, patience=1, extra=[inputs["train"]]).summary
+    summary = (
+        training().run(refit=True, epochs=3, patience=1, extra=[training_inputs["train"]]).summary
+    )
     assert [list(epoch) for epoch in summary["epochs"]] == [["loss"]] * 3
     assert summary["best_epoch"] == 3
-    labels = next(Split(inputs["train"]).impressions())["labels"]
+    labels = next(Split(training_inputs["train"]).impressions())["labels"]
     clicks = labels[labels.str.contains("0")].str.count("1").sum()
     assert saved == [2 * clicks, 4 * clicks, 6 * clicks]
 
 
-def test_a_ranker_need_not_descend_and_a_frozen_table_comes_from_the_vocabulary(training, inputs):
+def test_a_ranker_need_not_descend_and_a_frozen_table_comes_from_the_vocabulary(
+    training, training_inputs
+):
     untrained = training().run(stages=0, train_word_vectors=False)
     assert untrained.summary["epochs"] == []
     assert untrained.summary["clicks_per_second"] is None
-    vocabulary = load_vocabulary(**inputs)
+    vocabulary = load_vocabulary(**training_inputs)
     table = load_ranker(untrained.out, vocabulary).words.table
     np.testing.assert_array_equal(table.numpy(), vocabulary.word_vectors.astype("float16"))
 
 
-def test_weights_in_another_format_are_refused(stopped_early, inputs, tmp_path):
+def test_weights_in_another_format_are_refused(stopped_early, training_inputs, tmp_path):
     shutil.copytree(stopped_early.out, tmp_path, dirs_exist_ok=True)
     description = tmp_path / "ranker.json"
     description.write_text(json.dumps(json.loads(description.read_text()) | {"format": 0}))
     with pytest.raises(InputError, match="format 0"):
-        load_ranker(tmp_path, load_vocabulary(**inputs))
+        load_ranker(tmp_path, load_vocabulary(**training_inputs))
 
 
 def test_a_checkpoint_of_version_0_2_is_resumed(stopped_early, training, monkeypatch):

@@ -1,4 +1,4 @@
-"""A ranker that traces in a moment, and yet uses all that the Trainer offers."""
+"""A ranker that is quick to trace, and uses every feature of the Trainer."""
 
 import keras
 from keras import ops

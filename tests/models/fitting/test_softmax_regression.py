@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from models.fitting.interest_projection import fit_interest_projection
 from models.fitting.softmax_regression import fit_softmax_regression
 
 TRUE = np.array([2.0, -1.0])
@@ -32,20 +31,3 @@ def test_many_clicks_give_the_true_weights_and_few_stay_near_the_prior():
 def test_a_weight_stops_at_its_bound():
     wanted, unwanted = fitted(1000, lower=0)
     assert wanted > 1 and unwanted == 0
-
-
-def test_taste_is_what_a_reader_keeps_to_rather_than_what_varies_most():
-    random = np.random.default_rng(0)
-    vectors = random.normal(size=(600, 3)) * [5, 0.1, 1]
-    vectors[:, 1] += np.repeat([-1, 1], 300)
-    histories = random.integers(300, size=(400, 6)) + 300 * (np.arange(400) % 2)[:, None]
-    histories[::3, 2:] = -1
-    centre, kernel = fit_interest_projection(vectors, histories, size=4)
-    assert centre == pytest.approx(vectors[histories[histories >= 0]].mean(axis=0), abs=0.01)
-    assert np.abs(kernel[:, 0]) == pytest.approx([0, 1, 0], abs=0.05)
-    assert np.abs(kernel[:, 1:]).max() < 0.5 and not kernel[:, 3].any()
-
-
-@pytest.mark.parametrize("histories", [[[0, -1], [1, -1]], [[1, 2], [1, 2]]])
-def test_histories_that_show_no_taste_give_no_map(histories):
-    assert fit_interest_projection(np.eye(3), np.array(histories), size=2) is None

@@ -79,7 +79,7 @@ def test_text_convolution_is_conv1d():
     assert_close(actual, expected * (TEXT.slots.numpy() > 0)[..., None])
 
 
-def test_strongest_windows_stay_within_their_text():
+def test_the_max_pooled_convolution_stays_within_each_text():
     layer = perturbed(MaxPooledConvolution(SIZE, 4))
     assert_close(layer(VECTORS, TEXT), [max_pooled(layer, TABLE[ids]) for ids in TITLES])
 
@@ -137,7 +137,7 @@ class TestClicks:
     clicks = normal(2, 4, SIZE)
     mask = np.arange(4) < np.c_[[4, 2]]
 
-    def test_masked_attention_sees_only_real_clicks(self):
+    def test_masked_attention_ignores_padding(self):
         layer = MaskedAttention(SIZE, 2, 3)
         assert_close(layer(self.clicks, self.mask)[1, :2], attend(layer, self.clicks[1, :2]))
 
@@ -152,7 +152,7 @@ class TestClicks:
         assert_close(final[1:], state)
         assert_close(np.sum(state_changes, axis=1), final - start)
 
-    def test_the_archive_pays_for_heads_that_are_alike(self):
+    def test_the_archive_penalises_heads_that_are_alike(self):
         layer = Archive(SIZE, heads=3)
         layer.queries.assign(np.eye(SIZE, 3))
         assert_close(layer.losses, [0])
@@ -160,7 +160,7 @@ class TestClicks:
         assert_close(layer.losses, [0.1])
 
 
-def test_users_are_forgotten_only_in_training_and_user_0_is_nobody():
+def test_users_are_dropped_only_in_training_and_user_0_is_zeros():
     keras.utils.set_random_seed(0)
     layer = UserEmbedding(3, 2, drop_rate=0.5)
     layer.table.assign(np.ones((3, 2)))
@@ -171,7 +171,7 @@ def test_users_are_forgotten_only_in_training_and_user_0_is_nobody():
 
 
 class TestInteractors:
-    """Two groups of two candidates, which share three clicks. One gate is shut."""
+    """Two groups of two candidates, which share three clicks. One gate is 0."""
 
     words = normal(22, LEVELS, SIZE) * (np.arange(22) > 0)[:, None, None]
     clicks = [[[2, 3, 4], [5], []], [TITLES[3], [7, 8], [9]]]

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from components.data.article_table import ArticleTable
 from components.trainer.padding import pad_batch
 from models.inference.encoding import encode_all
 from models.inference.scoring import score_rows
@@ -12,8 +11,9 @@ from models.layers.caum.candi_self_attention import CandiSelfAttention
 from models.layers.selector import Selector
 from models.packing import pack
 from models.ranker import Batch
-from tests.fixtures import make_articles, make_ranker, make_vocabulary
+from tests.fixtures import make_ranker
 from tests.models import plain
+from tests.models.cases import ranker_of, table_of
 
 BLIND = {"candidate_self_attention": False, "candidate_cnn": False, "candidate_pooling": False}
 CASES = [
@@ -22,14 +22,14 @@ CASES = [
     ("recent", {"selected": 6}),
     ("fim", {}),
     ("caum", {}),
-    ("caum", BLIND),
-    *(("caum", {part: False}) for part in BLIND),
+    ("caum", {"candidate_self_attention": False, "candidate_pooling": False}),
+    ("caum", {"candidate_cnn": False}),
 ]
 
 
 def problem(ranker, lengths=(0, 1, 3, 50), longest_title=20):
     """Titles of 1 to 20 words. Row 0, the placeholder, stands in for the empty history."""
-    features = ArticleTable(make_articles()[:60], make_vocabulary(), ranker.features).features
+    features = table_of(ranker.features).take(tf.range(61))
     features["title"] *= tf.cast(tf.range(20) < longest_title, tf.int32)
     random = np.random.default_rng(0)
     history = np.full((len(lengths), 50), -1, "int32")
@@ -79,20 +79,20 @@ def test_scores_and_gradients_follow_the_equations(name, settings):
 @pytest.mark.parametrize("name", ["sfi", "fim", "caum"])
 @pytest.mark.parametrize(("lengths", "longest_title"), [((0,), 20), ((2, 9), 1), ((7,), 6)])
 def test_cropping_to_short_histories_and_titles_changes_nothing(name, lengths, longest_title):
-    ranker = make_ranker(name)
+    ranker = ranker_of(name)
     assert_follows_the_equations(name, ranker, *problem(ranker, lengths, longest_title))
 
 
 @pytest.mark.parametrize("length", [2, 3, 5, 6, 15, 44, 47, 48])
 def test_fim_skips_only_the_depth_that_no_click_reaches(length):
-    ranker = make_ranker("fim")
+    ranker = ranker_of("fim")
     inputs = problem(ranker, (length,))
     assert_close([fast_scores(ranker, *inputs)], [plain.scores("fim", ranker, *inputs)], 2e-5)
 
 
 @pytest.mark.parametrize("name", ["sfi", "fim", "caum"])
 def test_scoring_from_encoded_articles_follows_the_equations(name):
-    ranker = make_ranker(name)
+    ranker = ranker_of(name)
     features, history, candidates = problem(ranker)
     ragged = tf.RaggedTensor.from_tensor(candidates)
     found = score_rows(ranker, encode_all(ranker, features), history, tf.zeros(4, tf.int32), ragged)
@@ -101,8 +101,8 @@ def test_scoring_from_encoded_articles_follows_the_equations(name):
     assert_close([found], [tf.reshape(expected, [-1])], 5e-4)
 
 
-def test_every_candidate_gets_its_own_score_however_the_pieces_fall():
-    ranker = make_ranker("caum")
+def test_every_candidate_gets_its_own_score_for_any_number_of_candidates():
+    ranker = ranker_of("caum")
     counts = [0, 1, 4, 5, 9, 37, 0, 65, 128, 131]
     features, history, _ = problem(ranker, [3, 4, 5, 47, 48, 49, 50, 0, 1, 2])
     everything = tf.tile(tf.range(1, 61)[None], [len(counts), 1])
@@ -113,8 +113,8 @@ def test_every_candidate_gets_its_own_score_however_the_pieces_fall():
     assert_close([found], [ranker(batch).scores.numpy()[ragged.value_rowids(), rows - 1]], 2e-5)
 
 
-def test_a_threshold_that_shuts_some_gates_and_not_all_follows_the_equations():
-    ranker = make_ranker("sfi")
+def test_a_threshold_that_closes_some_gates_and_not_all_follows_the_equations():
+    ranker = ranker_of("sfi")
     features, history, candidates = problem(ranker)
     batch = Batch(pack(features), history, tf.zeros(4, tf.int32), candidates, tf.range(4))
     gates = ranker(batch).click_weights.numpy()

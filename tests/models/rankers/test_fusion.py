@@ -1,4 +1,4 @@
-"""`similarity` and `fusion` before descent; components/training/test_fusion.py trains them."""
+"""`similarity` and `fusion` before gradient descent; test_fusion_end_to_end.py trains them."""
 
 from dataclasses import replace
 from types import SimpleNamespace
@@ -87,16 +87,16 @@ def test_a_name_that_training_never_saw_is_matched_in_any_click(vocabulary, arti
 
     rarest = SIGNALS.index("shared_words_idf_6")
 
-    def rarest_met(mask):
+    def rare_shared_words(mask):
         reader = ranker.blend.prepare(history, tf.constant([mask]))
         return ranker.blend.signals(reader, candidates)[0][0, :, rarest].numpy()
 
-    assert rarest_met([True] * 50) == pytest.approx([1, 0])
-    assert rarest_met([True] * 49 + [False]) == pytest.approx([0, 0])
+    assert rare_shared_words([True] * 50) == pytest.approx([1, 0])
+    assert rare_shared_words([True] * 49 + [False]) == pytest.approx([0, 0])
 
 
-def test_a_taste_earns_no_weight_for_clicks_that_it_saw_in_later_histories(vocabulary, articles):
-    """Clicks are random, so there is no taste to find."""
+def test_clicks_that_leak_into_later_histories_earn_the_interests_no_weight(vocabulary, articles):
+    """Clicks are random, so there are no interests to find."""
     ranker = new_ranker("fusion", FusionSettings(refinement_trust=0), vocabulary)
     table = features(ranker, vocabulary, articles)
     random = np.random.default_rng(0)

@@ -11,21 +11,22 @@ from serving.settings import ServingSettings
 
 
 @pytest.mark.parametrize("refit", [False, True])
-def test_click_counts_take_in_validation_only_after_a_refit(inputs, training, tmp_path, refit):
-    run, train = training(), TrainSettings(refit=refit)
+def test_click_counts_include_validation_only_after_a_refit(training_inputs, tmp_path, refit):
+    trained, train = tmp_path / "trained", TrainSettings(refit=refit)
+    trained.mkdir()
     model = ModelSpec(architecture="popularity", settings=RankerSettings(), train=train)
-    trainer(**run.folders, model=model, seed=0)
+    trainer(**training_inputs, model=model, seed=0, tensorboard=tmp_path / "events", out=trained)
     exporter(
-        **inputs,
-        trained=run.out,
+        **training_inputs,
+        trained=trained,
         retriever=None,
-        splits=[inputs["train"]],
+        splits=[training_inputs["train"]],
         settings=ServingSettings(),
         refit=refit,
         signatures=["serving_default"],
         out=tmp_path,
     )
-    fit, both = (Fitted(inputs["transformed"]).clicks(each) for each in (False, True))
+    fit, both = (Fitted(training_inputs["transformed"]).clicks(each) for each in (False, True))
     with Session(tmp_path / "model") as session:
         answer = session.call(
             "serving_default", user=[""], history=[""], candidates=[" ".join(both)]

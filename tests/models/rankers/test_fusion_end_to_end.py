@@ -42,7 +42,7 @@ def run(tmp_path_factory):
     best = generate(root / "raw", DemoSettings(impressions=1000, articles=1440, stories=144))
     for split in (train, dev):
         example_gen(source=root / "raw" / split.name, beam=BeamOptions(), out=split)
-    transform(train=train, validation_share=0.2, beam=BeamOptions(), out=transformed)
+    transform(train=train, validation_share=0.4, beam=BeamOptions(), out=transformed)
     source = write_word_piece_encoder(root / "source", Fitted(transformed).words)
     encoder_store(source=source, out=encoder)
     shutil.rmtree(source)
@@ -52,7 +52,7 @@ def run(tmp_path_factory):
     model = ModelSpec(
         architecture="fusion", settings=FusionSettings(), train=TrainSettings(epochs=1)
     )
-    trainer(**fitted, model=model, seed=0, tensorboard=root / "board", out=trained)
+    trainer(**fitted, model=model, seed=0, tensorboard=root / "events", out=trained)
     exporter(
         **fitted,
         trained=trained,
@@ -105,7 +105,7 @@ def test_each_title_was_encoded_once(run):
     assert len(stored) == len(titles) + len(Fitted(run.fitted["transformed"]).words)
 
 
-def test_a_refinement_is_trusted_only_as_far_as_held_out_clicks_support(run):
+def test_the_neural_part_gets_weight_only_if_it_predicts_held_out_clicks(run):
     vocabulary = load_vocabulary(**run.fitted)
     ranker = load_ranker(run.root / "trained", vocabulary)
     table = ArticleTable(Split(run.fitted["train"]).articles(), vocabulary, ranker.features)
@@ -121,7 +121,7 @@ def test_a_refinement_is_trusted_only_as_far_as_held_out_clicks_support(run):
     assert trust_in(-2.0 * held_out.labels) == 0
     assert trust_in(np.random.default_rng(0).normal(size=len(blend))) < 0.2
 
-    # A given weight is kept, and the evidence still has to face the held-out clicks.
+    # A given weight is kept, and the blend's weight is still fitted.
     ranker.settings = FusionSettings(refinement_trust=0.5)
     assert trust_in(-2.0 * held_out.labels) == 0.5
     assert float(ranker.trust[0]) != 1
