@@ -1,0 +1,200 @@
+"""The signals of candidate articles at a request's time, for training, evaluation and serving.
+
+Nearly all are logarithms. Each count has a share beside it, which traffic does not change.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from models.features.live.event_log import ALL, CLICK_UNITS, DAY, HOUR, EventLog, Requests
+from models.features.live.timeline import NEVER, Timeline, pair
+
+WEEK = 7 * DAY
+WINDOWS = {"10m": 600, "1h": HOUR, "6h": 6 * HOUR, "24h": DAY, "7d": WEEK}
+LABELS = ("category", "subcategory")
+# Co-reads are counted from each of these numbers of the reader's latest clicks.
+CO_READ_SPANS = (1, 3, 10)
+# What stands for a list's length when the candidates are a shortlist, which nobody sees.
+NOMINAL_LIST_SIZE = 10
+
+
+def _each_window(*names: str) -> list[str]:
+    return [f"{name}_{window}" for name in names for window in WINDOWS]
+
+
+# The signals' names by group, in the order of their columns.
+GROUPS = {
+    "age": ["age", "new_since_visit", "own_clicks_since_published"],
+    "clicks": [*_each_window("click_count", "click_share"), "since_any_click"],
+    "showings": [
+        *_each_window("shown_count", "shown_share", "click_rate", "relative_list_size"),
+        "since_any_shown",
+    ],
+    "exposure": ["times_shown_1h", "times_shown_7d", "since_shown", "in_last_list", "since_read"],
+    "interests": [
+        *(f"{label}_{name}" for label in LABELS for name in ("share", "lift", "recent", "last")),
+        "category_click_rate",
+    ],
+    "co_reads": [f"co_read_{name}_{n}" for n in CO_READ_SPANS for name in ("1h", "24h", "lift")],
+    "context": ["history_length", "since_own_click", "since_own_list", "list_size"],
+}
+SIGNALS = [name for names in GROUPS.values() for name in names]
+Named = Iterator[tuple[str, np.ndarray]]
+
+
+def compute_signals(
+    log: EventLog, requests: Requests, candidates: np.ndarray, counts: np.ndarray, shortlists: bool
+) -> np.ndarray:
+    """`[candidates, SIGNALS]`. The requests' candidates lie end to end, `counts` of each.
+
+    `shortlists` says that they are shortlists, rather than lists to be shown whole.
+    """
+    source = _Candidates(log, requests, candidates, counts, shortlists)
+    named = {name: values for group in GROUPS for name, values in getattr(source, group)()}
+    return np.array([named[name] for name in SIGNALS], np.float32).T
+
+
+class _Candidates:
+    """Each public method yields one of `GROUPS`, with a value for each candidate."""
+
+    def __init__(
+        self,
+        log: EventLog,
+        requests: Requests,
+        articles: np.ndarray,
+        counts: np.ndarray,
+        shortlists: bool,
+    ) -> None:
+        self.log, self.requests, self.articles = log, requests, articles
+        self.rows = rows = np.repeat(np.arange(len(counts)), counts)
+        self.list_size = np.full(len(rows), NOMINAL_LIST_SIZE) if shortlists else counts[rows]
+        self.users, self.now = requests.users[rows], requests.times[rows]
+        self.request_cutoffs = log.visible_before(requests.times)
+        self.cutoff = self.request_cutoffs[rows]
+        self.last_click, self.last_list = (
+            kind.by_user.last_time(requests.users, requests.times)[rows]
+            for kind in (log.clicks, log.shown)
+        )
+        spans = [*WINDOWS.values()]
+        # Each `[windows, candidates]`: the article's events, and those of all articles.
+        self.click_counts, self.shown_counts = (
+            kind.by_article.count_within(articles, self.cutoff, spans)
+            for kind in (log.clicks, log.shown)
+        )
+        self.click_totals, self.shown_totals = (
+            kind.overall.count_within(ALL, self.request_cutoffs, spans)[:, rows]
+            for kind in (log.clicks, log.shown)
+        )
+
+    def age(self) -> Named:
+        published = self.log.published_at(self.articles, self.now)
+        yield "age", _elapsed(published, self.now, 30 * DAY)
+        yield "new_since_visit", published > np.maximum(self.last_click, self.last_list)
+        clicks = self.log.clicks.by_user.count(self.users, np.stack([self.now, published]))
+        yield "own_clicks_since_published", np.log1p(clicks[0] - clicks[1])
+
+    def clicks(self) -> Named:
+        yield from _by_window("click_count", np.log1p(self.click_counts))
+        yield from _by_window("click_share", _log_share(self.click_counts, self.click_totals))
+        last = self.log.clicks.by_article.last_time(self.articles, self.cutoff)
+        yield "since_any_click", _elapsed(last, self.now, WEEK)
+
+    def showings(self) -> Named:
+        yield from _by_window("shown_count", np.log1p(self.shown_counts))
+        yield from _by_window("shown_share", _log_share(self.shown_counts, self.shown_totals))
+        units = self.log.expected_clicks.sum_within(self.articles, self.cutoff, [*WINDOWS.values()])
+        expected = units / CLICK_UNITS
+        yield from _by_window("click_rate", _log_ratio(self.click_counts, expected))
+        # Pages have lists of different lengths, so this tells whether the article is usual here.
+        relative = _log_ratio(self.shown_counts, expected * self.list_size)
+        yield from _by_window("relative_list_size", relative)
+        last = self.log.shown.by_article.last_time(self.articles, self.cutoff)
+        yield "since_any_shown", _elapsed(last, self.now, DAY)
+
+    def exposure(self) -> Named:
+        keys, shown = pair(self.users, self.articles), self.log.shown.by_user_article
+        hour, week = np.log1p(shown.count_within(keys, self.now, [HOUR, WEEK]))
+        yield from (("times_shown_1h", hour), ("times_shown_7d", week))
+        last = shown.last_time(keys, self.now)
+        yield "since_shown", _elapsed(last, self.now, WEEK)
+        yield "in_last_list", (last != NEVER) & (last >= self.last_list)
+        read = self.log.clicks.by_user_article.last_time(keys, self.now)
+        # A click that is only in the history has no time, and counts as a day old.
+        untimed = (read == NEVER) & (self._occurrences(self.requests.history, self.articles) > 0)
+        yield "since_read", _elapsed(np.where(untimed, self.now - DAY, read), self.now, WEEK)
+
+    def interests(self) -> Named:
+        clicks, shown = self.log.clicks, self.log.shown
+        for name, timeline in zip(LABELS, (clicks.by_category, clicks.by_subcategory), strict=True):
+            labels = getattr(self.log.articles, name)
+            own, past = labels[self.articles], labels[self.requests.history]
+            count, length = self._occurrences(past, own), np.count_nonzero(past, axis=1)[self.rows]
+            [everyones] = timeline.count_within(own, self.cutoff, [WEEK])
+            expected = length * (everyones + 1) / (self.click_totals[-1] + 1)
+            yield f"{name}_share", count / np.maximum(length, 1)
+            yield f"{name}_lift", _log_ratio(count, expected) * (own > 0)
+            yield f"{name}_recent", self._occurrences(past[:, :10], own) / 10
+            yield f"{name}_last", self._occurrences(past[:, :1], own)
+
+        keys = pair(self.users, self.log.articles.category[self.articles])
+        (in_category, overall), (shown_in_category, shown_overall) = (
+            (
+                kind.by_user_category.count_within(keys, self.now, [WEEK])[0],
+                kind.by_user.count_within(*self.requests[:2], [WEEK])[0, self.rows],
+            )
+            for kind in (clicks, shown)
+        )
+        expected = shown_in_category * (overall + 1) / (shown_overall + 1)
+        yield "category_click_rate", _log_ratio(in_category, expected)
+
+    def co_reads(self) -> Named:
+        latest = np.zeros((len(self.requests.times), max(CO_READ_SPANS)), np.int64)
+        latest[:, : self.requests.history.shape[1]] = self.requests.history[:, : latest.shape[1]]
+
+        def running_counts(timeline: Timeline, keys: np.ndarray, before: np.ndarray) -> np.ndarray:
+            """`[hour and day, rows, n]`: the events of each row's first n keys."""
+            counts = timeline.count_within(keys.ravel(), before.repeat(keys.shape[1]), [HOUR, DAY])
+            return counts.reshape(2, *keys.shape).cumsum(axis=2)
+
+        keys = pair(latest[self.rows], self.articles[:, None])
+        counts = running_counts(self.log.co_reads, keys, self.cutoff)
+        totals = running_counts(self.log.read_next, latest, self.request_cutoffs)[:, self.rows]
+        day = [*WINDOWS].index("24h")
+        share = self.click_counts[day] / (self.click_totals[day] + 1)
+        for n in CO_READ_SPANS:
+            count, total = counts[..., n - 1], totals[..., n - 1]
+            yield f"co_read_1h_{n}", _log_share(count[0], total[0])
+            yield f"co_read_24h_{n}", _log_share(count[1], total[1])
+            yield f"co_read_lift_{n}", _log_ratio(count[1], total[1] * share)
+
+    def context(self) -> Named:
+        yield "history_length", np.log1p(np.count_nonzero(self.requests.history, axis=1))[self.rows]
+        yield "since_own_click", _elapsed(self.last_click, self.now, WEEK)
+        yield "since_own_list", _elapsed(self.last_list, self.now, WEEK)
+        yield "list_size", np.log(self.list_size)
+
+    def _occurrences(self, table: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """How often each candidate's value occurs in its request's row of `table`. 0 is padding."""
+        present = np.sort(pair(np.nonzero(table)[0], table[table > 0]))
+        keys = pair(self.rows, values)
+        return present.searchsorted(keys, "right") - present.searchsorted(keys)
+
+
+def _by_window(name: str, values: np.ndarray) -> Named:
+    return zip(_each_window(name), values, strict=True)
+
+
+def _elapsed(then: np.ndarray, now: np.ndarray, longest: int) -> np.ndarray:
+    """The logarithm of the minutes in between, up to `longest` seconds."""
+    return np.log1p(np.clip(now - then, 0, longest) / 60)
+
+
+def _log_share(count: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """0 for no events, and logarithmic from a share of a thousandth."""
+    return np.log1p(1000 * count / (total + 1))
+
+
+def _log_ratio(count: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Smoothed by one event, so it is 0 where there is no evidence."""
+    return np.log((count + 1) / (expected + 1))
