@@ -26,6 +26,9 @@ class DemoSettings(Settings):
     stories: int = Field(
         0, ge=0, le=20_000, description="readers follow this many stories instead of topics"
     )
+    breaking: float = Field(
+        0.6, ge=0, le=1, description="chance that a list shows a breaking story, unless `stories`"
+    )
 
     @model_validator(mode="after")
     def _stories_have_articles(self) -> "DemoSettings":

@@ -19,11 +19,11 @@ from models.settings import ENTITY_SIZE
 @dataclass(frozen=True)
 class DemoArticle:
     line: str
-    appeal: float
+    logit: float  # what its headline adds to the logit of any reader's click
     entities: list[int]
 
 
-class Newsroom:
+class ArticleWriter:
     """Writes articles. An interest is what readers follow: a topic, or a story within a topic."""
 
     def __init__(self, settings: DemoSettings) -> None:

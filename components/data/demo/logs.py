@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from components.data.demo.articles import Newsroom, write_articles
+from components.data.demo.articles import ArticleWriter, write_articles
+from components.data.demo.breaking import SHOWN_STORIES, BreakingNews
 from components.data.demo.phrases import TOPICS
 from components.data.metrics import impression_metrics, impression_of, places
 from components.data.mind.source import BEHAVIORS
@@ -22,7 +23,7 @@ _START = 1_573_257_600  # 9 November 2019
 _DAY, _DAYS, _BATCH = 86_400, 7, 20_000
 _FOLLOWED = 2
 # What following an article's interest adds to the logit of a click.
-_TASTE = 4.5
+_INTEREST_LOGIT = 4.5
 
 
 @dataclass(frozen=True)
@@ -45,17 +46,17 @@ _PERIODS = [
 
 def generate(out: Path, settings: DemoSettings) -> float:
     """Write `train`, `dev` and `test`, and return the dev AUC of the true click propensities."""
-    world = _World(settings)
+    simulation = _Simulation(settings)
     ends = np.cumsum([0] + [period.share for period in _PERIODS]) * settings.impressions
-    aucs, unlisted = [], np.ones(len(world.articles), bool)
+    aucs, unlisted = [], np.ones(len(simulation.articles), bool)
     for period, size in zip(_PERIODS, np.diff(ends.round().astype(int)), strict=True):
         folder = out / period.name
         folder.mkdir(parents=True, exist_ok=True)
-        used = np.zeros(len(world.articles), bool)
+        used = np.zeros(len(simulation.articles), bool)
         with (folder / BEHAVIORS).open("wb") as file:
             for first in range(0, size, _BATCH):
                 ids = np.arange(first, min(first + _BATCH, size)) + 1
-                lines, logits, labels, counts = world.impressions(period, ids, used)
+                lines, logits, labels, counts = simulation.impressions(period, ids, used)
                 file.write(lines)
                 if period.name == "dev":
                     aucs.append(impression_metrics(logits, labels, counts)["auc"])
@@ -63,11 +64,13 @@ def generate(out: Path, settings: DemoSettings) -> float:
         if period is _PERIODS[-1]:
             # Articles that nobody saw were published all the same.
             used |= unlisted
-        write_articles(folder, (world.articles[number] for number in np.flatnonzero(used)))
+        write_articles(folder, (simulation.articles[number] for number in np.flatnonzero(used)))
     return float(np.nanmean(np.concatenate(aucs)))
 
 
-class _World:
+class _Simulation:
+    """The articles and readers of one demo, from which its impressions are drawn."""
+
     def __init__(self, settings: DemoSettings) -> None:
         self.settings = settings
         self.rng = rng = np.random.default_rng(settings.seed)
@@ -79,20 +82,32 @@ class _World:
         self.by_id = rng.permutation(self.slots * self.interests)
         self.id_of = np.argsort(self.by_id)
         self.ids = pa.array([f"N{number + 1}" for number in self.id_of])
-        write = Newsroom(settings).write
+        write = ArticleWriter(settings).write
         ids = self.ids.to_pylist()
         self.articles = [write(id_, number % self.interests) for number, id_ in enumerate(ids)]
-        self.appeal = np.array([article.appeal for article in self.articles])
+        self.headline_logits = np.array([article.logit for article in self.articles])
 
         self.readers = max(settings.impressions // 4, 20)
         order = np.arange(self.readers) / self.readers
         steps = np.array([period.arrived for period in _PERIODS])
-        self.known = self._interests_by(steps[np.searchsorted(steps, order, side="right")])
-        self.followed = rng.integers(self.known[:, None], size=(self.readers, _FOLLOWED))
-        self.telling = self._lengths(settings.history, 1.05, 1, 900, self.readers)
-        self.telling[rng.random(self.readers) < 0.02] = 0
-        self.followed[self.telling == 1] = self.followed[self.telling == 1, :1]
-        self.habit = rng.integers(2**31, size=self.readers)
+        self.known_interests = self._interests_by(
+            steps[np.searchsorted(steps, order, side="right")]
+        )
+        self.followed = rng.integers(self.known_interests[:, None], size=(self.readers, _FOLLOWED))
+        self.history_lengths = self._lengths(settings.history, 1.05, 1, 900, self.readers)
+        self.history_lengths[rng.random(self.readers) < 0.02] = 0
+        self.followed[self.history_lengths == 1] = self.followed[self.history_lengths == 1, :1]
+        self.history_seeds = rng.integers(2**31, size=self.readers)
+
+        self.breaking = BreakingNews(_DAYS * _DAY, rng.spawn(1)[0])
+        self.breaking_chance = 0 if settings.stories else settings.breaking
+        slots = self._newest_slot(np.maximum(self.breaking.starts, 0))
+        interests = self.breaking.rng.integers(self.interests, size=len(slots))
+        self.breaking_articles = slots * self.interests + interests
+        # The story that each article breaks, or -1.
+        self.story_of = np.full(len(self.articles), -1)
+        if self.breaking_chance:
+            self.story_of[self.breaking_articles] = np.arange(len(slots))
 
     def impressions(
         self, period: _Period, ids: np.ndarray, used: np.ndarray
@@ -105,7 +120,9 @@ class _World:
         used[history] = used[shown] = True
         counts = np.bincount(rows)
         follows = (self.followed[readers[rows]] == (shown % self.interests)[:, None]).any(axis=1)
-        logits = _TASTE * follows + self.appeal[shown]
+        logits = _INTEREST_LOGIT * follows + self.headline_logits[shown]
+        stories = self.story_of[shown]
+        logits += np.where(stories >= 0, self.breaking.logits(stories, seconds[rows]), 0)
         labels = self._clicks(logits, rows, counts)
         entries = self.ids.take(shown)
         if period.name != "test":
@@ -120,17 +137,17 @@ class _World:
         return lines, logits, labels.astype(np.int8), counts
 
     def _histories(self, readers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Draws nothing, so that a reader has the same history in every impression."""
-        telling = self.telling[readers]
-        lengths = telling + self.settings.recent_noise * (telling > 0)
-        rows, place = _spread(lengths)
+        """The readers' histories end to end, and their lengths. A reader's never changes."""
+        informative = self.history_lengths[readers]
+        lengths = informative + self.settings.recent_noise * (informative > 0)
+        rows, place = _rows_and_places(lengths)
         reader = readers[rows]
-        scrambled = (self.habit[reader] + place * 40_503) ** 2 // 1009
-        is_noise = (place >= telling[rows]) | ((place >= _FOLLOWED) & (scrambled % 10 == 0))
+        scrambled = (self.history_seeds[reader] + place * 40_503) ** 2 // 1009
+        is_noise = (place >= informative[rows]) | ((place >= _FOLLOWED) & (scrambled % 10 == 0))
         followed = self.followed[reader, place % _FOLLOWED]
-        interest = np.where(is_noise, scrambled // 10 % self.known[reader], followed)
+        interest = np.where(is_noise, scrambled // 10 % self.known_interests[reader], followed)
         # Cubed, so that some of the archive is far more widely read than the rest.
-        start = ((self.habit[reader] / 2**31) ** 3 * self.archive).astype(int)
+        start = ((self.history_seeds[reader] / 2**31) ** 3 * self.archive).astype(int)
         return (start + place) % self.archive * self.interests + interest, lengths
 
     def _candidates(
@@ -138,7 +155,9 @@ class _World:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The articles shown, from the last two days, and the impression of each."""
         rng, known = self.rng, self._interests_by(np.array(period.arrived))
-        rows, place = _spread(self._lengths(self.settings.candidates, 0.85, 2, 300, len(readers)))
+        rows, place = _rows_and_places(
+            self._lengths(self.settings.candidates, 0.85, 2, 300, len(readers))
+        )
         followed = self.followed[readers[rows], rng.integers(_FOLLOWED, size=len(rows))]
         other = rng.integers(known, size=len(rows))
         if self.settings.stories:
@@ -153,10 +172,15 @@ class _World:
         interest[second] = (interest[second - 1] + step) % known
 
         live = self.slots - self.archive
-        end = self.archive + 1 + seconds * live // (_DAYS * _DAY)
+        end = self._newest_slot(seconds) + 1
         start = np.maximum(end - max(2 * live // _DAYS, 2), 0)
         drawn = rng.uniform(self.exposure[start][rows], self.exposure[end][rows])
         shown = (np.searchsorted(self.exposure, drawn, "right") - 1) * self.interests + interest
+        # The places after those two may show the latest breaking stories.
+        breaks = (place >= 2) & (place < 2 + SHOWN_STORIES)
+        breaks &= self.breaking.rng.random(len(rows)) < self.breaking_chance
+        stories = self.breaking.latest(seconds[rows[breaks]]) - (place[breaks] - 2)
+        shown[breaks] = self.breaking_articles[np.maximum(stories, 0)]
         # Sorting by id drops repeats, and leaves no hint of the clicks in the order.
         keys = np.sort(rows * len(self.by_id) + self.id_of[shown])
         rows, ids = np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(self.by_id))
@@ -171,8 +195,12 @@ class _World:
             noisy[noisy == np.where(click < wanted, best, np.inf)[rows]] = -np.inf
         return noisy == -np.inf
 
+    def _newest_slot(self, seconds: np.ndarray) -> np.ndarray:
+        """The last slot that has been published by each time."""
+        return self.archive + seconds * (self.slots - self.archive) // (_DAYS * _DAY)
+
     def _interests_by(self, arrived: np.ndarray) -> np.ndarray:
-        """How many interests exist by then: every topic, but only the stories that have broken."""
+        """How many interests exist by then: every topic, but only the stories begun so far."""
         return (self.interests * np.where(self.settings.stories, arrived, 1)).astype(int)
 
     def _lengths(self, mean: int, spread: float, least: int, most: int, size: int) -> np.ndarray:
@@ -180,6 +208,6 @@ class _World:
         return np.clip(np.ceil(drawn), least, most).astype(int)
 
 
-def _spread(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _rows_and_places(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For lists of these lengths laid end to end: each element's list, and its place in it."""
     return impression_of(lengths), places(lengths) - 1
