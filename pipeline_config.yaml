@@ -17,6 +17,7 @@ train: {epochs: 5, batch_size: 100}   # a model's entry may override these
 models:
   sfi: {architecture: sfi, selected: 5, threshold: 0.2}
   caum: {architecture: caum}
+  live: {architecture: live, content: fusion}   # for a news site: see docs/live.md
   # fusion: {architecture: fusion}    # the most accurate: see docs/accuracy.md
   # k: {architecture: sfi, sweep: {selected: [1, 5, 10]}}   # three models: k-1, k-5, k-10
   # mine: {architecture: my_module:MyRanker}

@@ -14,9 +14,9 @@ from components.data.evaluation.files import (
     write_figures,
 )
 from components.data.evaluation.scores import SCORES_FILE, read_scores, write_scores
-from components.data.evaluation.scoring import score_impressions
 from components.data.metrics import ranks
 from components.data.prediction import RankBatch, write_prediction
+from components.data.replay.scoring import score_logged
 from components.data.splits import Split, read_shard
 from components.support.beam import map_shards
 from components.support.settings import BeamOptions
@@ -26,9 +26,12 @@ from serving.files import replacing, size_of
 _loading = threading.Lock()
 
 
-def bulk_inferrer(*, export: Path, split: Path, beam: BeamOptions, out: Path) -> None:
+def bulk_inferrer(
+    *, export: Path, split: Path, beam: BeamOptions, out: Path, events: Path | None = None
+) -> None:
     """Write the raw scores, `prediction.zip`, and the model's speed and size.
 
+    A live model needs `events`, EventGen's folder for this split.
     Shards that an interrupted run left in `out` are not scored again.
     """
     model, work = export.absolute() / "model", out.absolute() / "shards"
@@ -36,7 +39,8 @@ def bulk_inferrer(*, export: Path, split: Path, beam: BeamOptions, out: Path) ->
     scored = {shard: work / f"{shard.stem}.parquet" for shard in Split(split).shards}
     pending = [(shard, target) for shard, target in scored.items() if not target.exists()]
     try:
-        map_shards(partial(_score_shard, model), pending, beam=beam, out=out, description="Scoring")
+        score = partial(_score_shard, model, events and events.absolute())
+        map_shards(score, pending, beam=beam, out=out, description="Scoring")
     finally:
         _load.cache_clear()
 
@@ -64,12 +68,12 @@ def bulk_inferrer(*, export: Path, split: Path, beam: BeamOptions, out: Path) ->
     shutil.rmtree(work)
 
 
-def _score_shard(model: Path, task: tuple[Path, Path]) -> None:
+def _score_shard(model: Path, events: Path | None, task: tuple[Path, Path]) -> None:
     shard, target = task
     with _loading:
         session = _load(model, (model / "saved_model.pb").stat().st_mtime_ns)
     impressions, started = read_shard(shard), time.perf_counter()
-    scores = score_impressions(session.call, impressions)
+    scores = score_logged(session, impressions, events)
     seconds = time.perf_counter() - started
     cost = {"impressions": len(scores.ids), "candidates": len(scores.values), "seconds": seconds}
     write_figures(target.with_suffix(".json"), cost)
@@ -79,11 +83,14 @@ def _score_shard(model: Path, task: tuple[Path, Path]) -> None:
 
 @lru_cache(maxsize=1)
 def _load(model: Path, written_at: int) -> Any:
-    """Once for each worker. `written_at` keeps one that outlives a run from using an old model."""
+    """Load the export once in each worker. `written_at` keeps it from reusing an earlier run's."""
     start_tensorflow()
+    from serving.export.layout import warmup_requests
     from serving.export.session import Session
 
     session = Session(model)
     # The first call optimises the graph, which is no part of the model's speed.
-    session.call("serving_default", user=[""], history=[""], candidates=["warm-up"])
+    for request in warmup_requests(model):
+        if request.model_spec.signature_name in ("serving_default", "rank_list"):
+            session.replay(request)
     return session

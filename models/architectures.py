@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, NonNegativeFloat
 
-from models.settings import HISTORY_LENGTH, RankerSettings
+from models.settings import HISTORY_LENGTH, LiveSettings, RankerSettings, Settings
 
 Selected = Annotated[int, Field(ge=1, le=HISTORY_LENGTH)]
 
@@ -58,9 +58,14 @@ class FusionSettings(SimilaritySettings):
         )
 
 
+class TrendingSettings(LiveSettings):
+    # It has no weight in a list. It only answers the signatures that take no signals.
+    content: str = "popularity"
+
+
 class Architecture(NamedTuple):
     ranker: str  # module:Class
-    settings: type[RankerSettings]
+    settings: type[Settings]
     # Its own defaults for keys of `train`. Any that the user sets, anywhere, take precedence.
     train: Mapping[str, Any] = {}
 
@@ -84,11 +89,23 @@ BUILT_IN = {
     "dkn": Architecture("models.rankers.dkn:Dkn", RankerSettings),
     "popularity": Architecture("models.rankers.popularity:Popularity", RankerSettings),
 }
+# Subclasses of `LiveRanker`, which add signals to one of the above.
+LIVE = {
+    "live": Architecture(
+        "models.rankers.live:Live",
+        LiveSettings,
+        {"epochs": 12, "learning_rate": 0.008, "weight_decay": 0.2},
+    ),
+    "trending": Architecture("models.rankers.trending:Trending", TrendingSettings),
+}
+ARCHITECTURES = BUILT_IN | LIVE
+# What every recommendation list is compared with.
+LIVE_BASELINE = "trending"
 
 
 def ranker_path(architecture: str) -> str:
     """Return the `module:Class` of a built-in name, and a user's own `module:Class` unchanged."""
-    return BUILT_IN[architecture].ranker if architecture in BUILT_IN else architecture
+    return ARCHITECTURES[architecture].ranker if architecture in ARCHITECTURES else architecture
 
 
 def ranker_class(architecture: str) -> Any:
@@ -96,8 +113,8 @@ def ranker_class(architecture: str) -> Any:
     return pkgutil.resolve_name(ranker_path(architecture))
 
 
-def settings_class(architecture: str) -> type[RankerSettings]:
+def settings_class(architecture: str) -> Any:
     """Return the ranker's settings class. This imports TensorFlow only for a user's own class."""
-    if architecture in BUILT_IN:
-        return BUILT_IN[architecture].settings
+    if architecture in ARCHITECTURES:
+        return ARCHITECTURES[architecture].settings
     return ranker_class(architecture).settings_type

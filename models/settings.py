@@ -43,6 +43,14 @@ class RankerSettings(Settings):
         return None
 
 
+class LiveSettings(Settings):
+    """The keys of a live model's entry, beside those of `train`."""
+
+    # An entry of the configuration, a built-in name or a module:Class.
+    content: str = "fusion"
+    dropout: Share = 0.1
+
+
 class Sizes(Settings):
     """The vocabulary's sizes, which determine the shapes of a ranker's weights."""
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from components.support.settings import BeamOptions
-from models.architectures import BUILT_IN
+from models.architectures import ARCHITECTURES
 from pipeline.cli.command import run_command
 from pipeline.config.settings import Config, load_config
 
@@ -27,7 +27,7 @@ def parse_arguments() -> tuple[Config, BeamOptions]:
         parser.add_argument(
             "--models",
             metavar="A,B",
-            help=f"entries of the configuration, or any of {', '.join(BUILT_IN)}",
+            help=f"entries of the configuration, or any of {', '.join(ARCHITECTURES)}",
         ),
         parser.add_argument(
             "--set",

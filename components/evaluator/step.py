@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from components.data.evaluation.files import EVALUATION_FILE, IMPRESSIONS_FILE, write_figures
 from components.data.evaluation.impressions import id_lists
 from components.data.evaluation.scores import SCORES_FILE, read_scores
+from components.data.evaluation.uncertainty import reader_numbers
 from components.data.impressions import clicked, listed_ids
 from components.data.metrics import METRICS, impression_metrics, impression_of, ranks, summarise
 from components.data.splits import Fitted, Split
@@ -21,7 +22,7 @@ def evaluator(*, scores: Path, split: Path, train: Path, transformed: Path, out:
     """Write the metrics, overall and by slice, and each impression's for the paired tests."""
     logs, fitted = Split(split), Fitted(transformed)
     training_clicks = fitted.clicks(with_validation=True)
-    articles = _describe(logs, Split(train), training_clicks)
+    articles = _article_table(logs, Split(train), training_clicks)
     article_ids = pa.array(articles["id"], pa.large_string())
     known = pa.concat_arrays([logs.article_ids(), Split(train).article_ids()])
     trained_users = pd.Index(fitted.users)
@@ -35,7 +36,7 @@ def evaluator(*, scores: Path, split: Path, train: Path, transformed: Path, out:
         rows, labels = pc.index_in(candidates, article_ids).to_numpy(), clicked(shard["labels"])
         top_ranks.add(rows, ranks(scored.values, counts, scored.ids), counts)
         table = impression_metrics(scored.values, labels, counts, scored.ids).assign(
-            reader=_readers(shard["user"], first),
+            reader=reader_numbers(shard["user"], first),
             history=_known_clicks(shard["history"], known),
             trained_on=trained_users.get_indexer(shard["user"]) >= 0,
         )
@@ -55,20 +56,15 @@ def evaluator(*, scores: Path, split: Path, train: Path, transformed: Path, out:
     counted[list(METRICS)].assign(reader=readers).to_parquet(out / IMPRESSIONS_FILE, index=False)
 
 
-def _readers(users: pd.Series, first: int) -> np.ndarray:
-    """A number for each reader. Nothing ties anonymous impressions together: each has its own."""
-    own = first + np.arange(len(users), dtype=np.uint64)
-    return np.where(users == "", own, pd.util.hash_array(users.to_numpy(object)))
-
-
 def _known_clicks(histories: pd.Series, known: pa.Array) -> np.ndarray:
-    """A model never sees a click on a deleted article."""
+    """The length of each history without deleted articles, which a model never sees."""
     ids, rows = listed_ids(histories)
     found = pc.is_in(ids, known.cast(ids.type)).to_numpy(zero_copy_only=False)
     return np.bincount(rows[found], minlength=len(histories))
 
 
-def _describe(split: Split, train: Split, clicks: dict[str, int]) -> pd.DataFrame:
+def _article_table(split: Split, train: Split, clicks: dict[str, int]) -> pd.DataFrame:
+    """Each article's category, whether train lacks it (`fresh`), and its training clicks."""
     articles = split.articles(["id", "category"])
     return articles.assign(
         fresh=~articles["id"].isin(train.articles(["id"])["id"]),

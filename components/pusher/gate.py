@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from components.data.evaluation.scoring import score_impressions
 from components.data.impressions import clicked
 from components.data.metrics import impression_metrics, summarise
+from components.data.replay.scoring import score_logged
 from components.data.splits import Split
 from models.runtime import start_tensorflow
 from serving.registry.training import Training
@@ -24,6 +24,7 @@ def objection(
     articles: pd.DataFrame,
     gate: Split,
     tolerance: float,
+    events: Path | None = None,
 ) -> str | None:
     """Why `training` should not replace `served`, if there is a reason.
 
@@ -40,7 +41,7 @@ def objection(
         return f"train has too few impressions to compare it on. {FORCE}"
 
     old_auc, new_auc = (
-        auc_of(each, articles, gate) for each in (served.folder, training.saved_model)
+        auc_of(each, articles, gate, events) for each in (served.folder, training.saved_model)
     )
     comparison = (
         f"AUC is {new_auc:.4f} against {old_auc:.4f} for version {served.number}, "
@@ -54,7 +55,9 @@ def objection(
     return f"its {comparison}, and push.tolerance is {tolerance}. {FORCE}"
 
 
-def auc_of(saved_model: Path, articles: pd.DataFrame, split: Split) -> float:
+def auc_of(
+    saved_model: Path, articles: pd.DataFrame, split: Split, events: Path | None = None
+) -> float:
     """An export's AUC on `split`. It is given `articles` first, since it may not have them."""
     start_tensorflow()  # Only now, so that a run which changes nothing never imports it.
     from serving.export.saved_model import Export
@@ -63,6 +66,6 @@ def auc_of(saved_model: Path, articles: pd.DataFrame, split: Split) -> float:
     export.load_catalog(articles)
     metrics = []
     for shard in split.impressions():
-        _, counts, scores = score_impressions(export.call, shard)
+        _, counts, scores = score_logged(export, shard, events)
         metrics.append(impression_metrics(scores, clicked(shard["labels"]), counts))
     return summarise(pd.concat(metrics))["auc"]

@@ -26,10 +26,12 @@ def pusher(
     serving: ServingSettings,
     settings: PushSettings,
     root: Path,
+    events: Path | None = None,
 ) -> None:
     """Publish `export`, which has passed the InfraValidator, or record why it is held back.
 
     `aliases` are the fingerprints of other trainings on the same data with the same settings.
+    `events` is EventGen's folder for train, which a live model is compared with.
     """
     registry, logs = ModelRegistry(root), [Split(split) for split in splits]
     exported = catalog_of(logs, serving.current_hours)
@@ -45,6 +47,6 @@ def pusher(
     )
     if served and not settings.force:
         gate = Fitted(transformed).gate
-        why = objection(training, aliases, served, exported, gate, settings.tolerance)
+        why = objection(training, aliases, served, exported, gate, settings.tolerance, events)
         training = replace(training, objection=why)
     publish_training(registry, training)

@@ -33,6 +33,15 @@ STATISTIC_NAMES = {
     "fresh_article_share": "Candidate articles that are not in train",
     "vocabulary_coverage": "Title words that occur in train",
 }
+SIGNAL_NAMES = {
+    "content": "The content model's score",
+    "age": "The article's age",
+    "clicks": "Everyone's recent clicks",
+    "showings": "Showings and click rates",
+    "exposure": "What this reader was shown, or has read",
+    "interests": "This reader's categories",
+    "co_reads": "What others read next",
+}
 SIGNIFICANCE = 0.05
 
 
@@ -56,7 +65,9 @@ def render_page(
             rankings=rankings,
             split=split,
             ranking=ranking,
-            floor=next((result for result in ranking if result.name == BASELINE), None),
+            baseline=next((result for result in ranking if result.name == BASELINE), None),
+            listed=_by_hit_rate(results),
+            signal_names=SIGNAL_NAMES,
             tables=tables,
             warnings=warnings,
             demo=demo,
@@ -90,8 +101,15 @@ def _templates() -> jinja2.Environment:
 
 
 def _ranking(results: list[Result], split: str) -> list[Result]:
+    """The models that have metrics for `split`, best AUC first."""
     measured = [each for each in results if each.metrics.get(split, {}).get("impressions")]
     return sorted(measured, key=lambda result: -result.metrics[split]["auc"])
+
+
+def _by_hit_rate(results: list[Result]) -> list[Result]:
+    """The models whose recommendation lists were measured, best first."""
+    measured = [each for each in results if "hit@10" in each.metrics.get("dev", {})]
+    return sorted(measured, key=lambda result: -result.metrics["dev"]["hit@10"])
 
 
 def _against(
@@ -120,7 +138,7 @@ def _slices(table: pd.DataFrame | None, split: str) -> dict[str, dict[str, dict[
 
 
 def _explained(results: list[Result]) -> list[Result]:
-    """Whose readers to show: the best model that matches words, and the best of another kind."""
+    """The two models to show examples of: the best that matches words, and the best other."""
 
     def shows(result: Result, key: str) -> bool:
         return any(example.get(key) for example in result.inspection.get("examples", []))

@@ -5,26 +5,26 @@ from pathlib import Path
 
 import pandas as pd
 
-from models.fitting.settings import ModelSpec
+from models.fitting.settings import LiveSpec, ModelSpec
 
-# How the weights start is no part of an architecture.
-_NOT_THE_MODEL = {"train_word_vectors", "calibrated"}
+# These settings only change the initial weights, so the papers' figures still apply.
+_INITIALISATION = {"train_word_vectors", "calibrated"}
 
 
 @cache
 def published() -> pd.DataFrame:
-    """A row a method and table. `settings` is how it differs from its architecture's default."""
+    """A row for each method in each table. `settings` lists its changes from our defaults."""
     table = pd.read_csv(Path(__file__).with_name("published.csv"))
     return table.fillna({"architecture": "", "settings": ""})
 
 
-def published_for(spec: ModelSpec) -> pd.DataFrame:
+def published_for(spec: ModelSpec | LiveSpec) -> pd.DataFrame:
     """The rows for exactly this model: an ablation is not given the whole model's figures."""
 
     def describes(settings: str) -> bool:
         changes = dict(pair.split("=") for pair in settings.split())
-        ours = type(spec.settings)(**changes).model_dump(exclude=_NOT_THE_MODEL)
-        return ours == spec.settings.model_dump(exclude=_NOT_THE_MODEL)
+        ours = type(spec.settings)(**changes).model_dump(exclude=_INITIALISATION)
+        return ours == spec.settings.model_dump(exclude=_INITIALISATION)
 
     rows = published()[published()["architecture"] == spec.architecture]
     return rows.loc[[describes(settings) for settings in rows["settings"]]]

@@ -11,21 +11,26 @@ from components.data.evaluation.files import (
     IMPRESSIONS_FILE,
     INFERENCE_FILE,
     INSPECTION_FILE,
+    LISTS_FILE,
     read_json,
 )
 from components.data.evaluation.uncertainty import margin
 from components.data.metrics import METRICS
 from components.reporter.runs import Run
+from models.fitting.settings import LiveSpec
 
 TOP_RANKS = ("diversity", "novelty", "coverage", "fresh_share")
 
 
 class Result:
+    """The figures of one model, from the artifacts of all its seeds."""
+
     def __init__(self, runs: list[Run]) -> None:
         self.runs = runs
         self.name, self.spec, self.entry = runs[0].name, runs[0].spec, runs[0].entry
         self.settings = self.spec.train.model_dump() | self.spec.settings.model_dump()
         self.swept = {key: self.settings.get(key, value) for key, value in runs[0].swept.items()}
+        self.replayed = isinstance(self.spec, LiveSpec)
         self.failures = {run.seed: run.failure for run in runs if run.failure}
         self.trainings = {
             run.seed: read_json(run.trained / "training.json") for run in runs if run.trained
@@ -39,9 +44,17 @@ class Result:
         return list(dict.fromkeys(split for run in self.runs for split in run.evaluations))
 
     @cached_property
+    def list_figures(self) -> dict[int, dict[str, Any]]:
+        """ListEvaluator's figures for each seed that has them."""
+        files = {run.seed: run.lists / LISTS_FILE for run in self.runs if run.lists}
+        return {seed: read_json(file) for seed, file in files.items() if file.exists()}
+
+    @cached_property
     def metrics(self) -> dict[str, Any]:
         """This model's part of `metrics.json`."""
         entry: dict[str, Any] = {split: self._measured(split) for split in self.splits}
+        if self.list_figures and "dev" in entry:
+            entry["dev"] |= self._measured_lists()
         if self.trainings:
             figures = pd.DataFrame(list(self.trainings.values()))
             entry["train"] = {
@@ -82,13 +95,24 @@ class Result:
             low, high = pd.Series([measured[name] - half, measured[name] + half]).clip(0, 1)
             measured[f"{name}_interval"] = [low, high]
         measured |= {"sampled": bool(seeds["sampled"].iloc[0]), "seeds": len(seeds)}
+        if self.replayed:
+            measured["replay"] = True
         if len(seeds) > 1:
             measured["spread"] = seeds[list(METRICS)].astype(float).std().to_dict()
         costs = [read_json(run.scores[split] / INFERENCE_FILE) for run in self._evaluated(split)]
         return measured | _means(seeds[list(TOP_RANKS)]) | _means(pd.DataFrame(costs))
 
+    def _measured_lists(self) -> dict[str, Any]:
+        seeds = pd.DataFrame(list(self.list_figures.values()))
+        measured: dict[str, Any] = _means(seeds)
+        measured |= {name: int(measured[name]) for name in measured if name.startswith("replayed_")}
+        if len(seeds) > 1:
+            measured["hit@10_spread"] = seeds["hit@10"].std()
+        return measured
+
 
 def gather(runs: list[Run]) -> list[Result]:
+    """A `Result` for each model."""
     names = dict.fromkeys(run.name for run in runs)
     return [Result([run for run in runs if run.name == name]) for name in names]
 

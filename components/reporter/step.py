@@ -1,4 +1,4 @@
-"""Reporter: the whole of `results/`, from the artifacts of one run."""
+"""Reporter: writes everything in `results/`, from the artifacts of one run."""
 
 import shutil
 from pathlib import Path
@@ -8,6 +8,7 @@ import pandas as pd
 from components.data.evaluation.files import (
     PREDICTION_FILE,
     RECALL_FILE,
+    RECOMMENDATIONS_FILE,
     read_json,
     split_label,
     write_figures,
@@ -29,7 +30,9 @@ def reporter(
         _copy_predictions(result, out / result.name)
 
     described = read_json(statistics / "statistics.json")
-    shortlist = read_json(recall / RECALL_FILE) if recall else None
+    shortlist = (
+        read_json(recall / RECALL_FILE) if recall and (recall / RECALL_FILE).exists() else None
+    )
     tables = build_tables(results, described, shortlist)
     sampled = {split for split, figures in described["splits"].items() if figures["sampled"]}
     for name, table in tables.items():
@@ -40,16 +43,19 @@ def reporter(
 
 
 def _with_origin(table: pd.DataFrame, demo: bool, sampled: set[str]) -> pd.DataFrame:
-    """A CSV file travels without the page that says where its figures come from."""
+    """Mark generated data and sampled negatives in a table, which may be read without the page."""
     if "split" in table:
         table = table.assign(split=[split_label(each, each in sampled) for each in table["split"]])
     return table.assign(data="generated") if demo else table
 
 
 def _copy_predictions(result: Result, folder: Path) -> None:
+    """Copy every seed's scores, and the first seed's submission and recommendation lists."""
     for run in result.runs:
         for split, scores in run.scores.items():
             (folder / split).mkdir(parents=True, exist_ok=True)
             shutil.copyfile(scores / SCORES_FILE, folder / split / f"scores-seed{run.seed}.parquet")
             if run is result.runs[0]:
                 shutil.copyfile(scores / PREDICTION_FILE, folder / split / PREDICTION_FILE)
+    if (first := result.runs[0]).lists and first.seed in result.list_figures:
+        shutil.copyfile(first.lists / RECOMMENDATIONS_FILE, folder / "dev" / RECOMMENDATIONS_FILE)

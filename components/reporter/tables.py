@@ -17,7 +17,7 @@ Rows = Iterator[dict[str, Any]]
 def build_tables(
     results: list[Result], statistics: dict[str, Any], recall: dict[str, Any] | None
 ) -> dict[str, pd.DataFrame]:
-    """By file name. A table with nothing to say is left out."""
+    """Every table that has a row, by its file's name."""
     tables = {
         "comparison": pd.DataFrame(_comparison(results)),
         "seeds": pd.DataFrame(_seeds(results)),
@@ -27,6 +27,7 @@ def build_tables(
         "sweeps": pd.DataFrame(_sweeps(results)),
         "informativeness": pd.DataFrame(_informativeness(results)),
         "examples": pd.DataFrame(_examples(results)),
+        "signals": _signal_importance(results),
         "shortlist": pd.DataFrame([recall] if recall else []),
         "data": pd.DataFrame(_data(statistics)),
         "published": published(),
@@ -35,12 +36,14 @@ def build_tables(
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
-    """With a byte-order mark, without which Excel misreads accents."""
-    table.map(_inert).to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
+    """Write a table for spreadsheets. Without a byte-order mark, Excel misreads accents."""
+    table.map(_escape_formula).to_csv(
+        path, index=False, encoding="utf-8-sig", lineterminator="\r\n"
+    )
 
 
-def _inert(cell: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets the apostrophe that makes it text."""
+def _escape_formula(cell: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
         return f"'{cell}"
     return cell
@@ -66,7 +69,8 @@ def _seeds(results: list[Result]) -> Rows:
     for result, split in _evaluated(results):
         for figures in result.evaluations(split):
             del figures["slices"]
-            yield {"model": result.name, "split": split, **figures}
+            lists = result.list_figures.get(figures["seed"], {}) if split == "dev" else {}
+            yield {"model": result.name, "split": split, **figures, **lists}
 
 
 def _paired_tests(results: list[Result]) -> Rows:
@@ -101,6 +105,19 @@ def _curves(results: list[Result]) -> Rows:
             for epoch, figures in enumerate(training["epochs"], 1):
                 kept = epoch == training["best_epoch"]
                 yield {"model": result.name, "seed": seed, "epoch": epoch, "kept": kept, **figures}
+
+
+def _signal_importance(results: list[Result]) -> pd.DataFrame:
+    """What each group of a live model's inputs is worth, as a mean over the seeds."""
+    rows = pd.DataFrame(
+        {"model": result.name, **row}
+        for result in results
+        for training in result.trainings.values()
+        for row in training.get("importance", [])
+    )
+    if rows.empty:
+        return rows
+    return rows.groupby(["model", "task", "group"], sort=False, as_index=False).mean()
 
 
 def _sweeps(results: list[Result]) -> Rows:

@@ -5,18 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-import tensorflow as tf
 
 from components.data.article_table import ArticleTable
+from components.data.evaluation.ranker_scores import impression_scorer
 from components.data.metrics import METRICS, impression_metrics, summarise
 from components.data.splits import Split
-from components.support.progress import track
 from components.trainer import cluster
-from models.inference.encoding import encode_all
-from models.inference.scoring import score_rows
 from models.ranker import Ranker
-
-_IMPRESSIONS_AT_ONCE = 200
 
 
 class Validation:
@@ -34,19 +29,7 @@ class Validation:
 
     def scorer(self, ranker: Ranker) -> Callable[[], np.ndarray]:
         """Return a function that scores every candidate with the ranker's current weights."""
-        articles, history, users, candidates, *_ = self.impressions
-
-        @tf.function(autograph=False)
-        def score(encoded: dict[str, tf.Tensor], start: tf.Tensor) -> tf.Tensor:
-            span = slice(start, start + _IMPRESSIONS_AT_ONCE)
-            return score_rows(ranker, encoded, history[span], users[span], candidates[span])
-
-        def score_all() -> np.ndarray:
-            encoded = encode_all(ranker, articles)
-            starts = track(range(0, len(self.ids), _IMPRESSIONS_AT_ONCE), "  validating")
-            return np.concatenate([score(encoded, tf.constant(start)) for start in starts])
-
-        return score_all
+        return impression_scorer(ranker, self.impressions)
 
     def _measure(self, scores: np.ndarray) -> dict[str, float]:
         means = dict.fromkeys(METRICS, math.nan)

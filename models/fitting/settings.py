@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, SerializeAsAny
 
-from models.settings import RankerSettings, Settings, Share
+from models.settings import LiveSettings, RankerSettings, Settings, Share
 
 
 class TrainSettings(Settings):
@@ -32,3 +32,12 @@ class ModelSpec(Settings):
     architecture: str
     settings: SerializeAsAny[RankerSettings]
     train: TrainSettings = TrainSettings()
+
+
+class LiveSpec(Settings):
+    """A live model's architecture and settings, and the content model that it builds on."""
+
+    architecture: str
+    settings: SerializeAsAny[LiveSettings]
+    train: TrainSettings
+    content: ModelSpec

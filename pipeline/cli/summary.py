@@ -11,6 +11,7 @@ from rich.table import Column, Table
 
 from components.data.evaluation.files import PREDICTION_FILE, read_json, split_label
 from components.data.metrics import METRICS
+from models.architectures import LIVE_BASELINE
 from pipeline.config.settings import Config
 from serving.registry.model_registry import ModelRegistry
 from serving.terminal import console
@@ -31,6 +32,7 @@ def show_summary(config: Config) -> None:
             console.print(f"\nOn {first['impressions']:,} {data} impressions of {label}:")
             console.print(_table(rows))
             _show_lead(root / "results" / "paired_tests.csv", label, rows)
+    _show_hit_rates({name: results.get("dev", {}) for name, results in metrics.items()})
     console.print()
     for purpose, command in _next_steps(config, root):
         console.print(f"{purpose:<8}{command}")
@@ -63,6 +65,15 @@ def _show_lead(paired_tests: Path, split: str, rows: dict[str, dict[str, Any]]) 
             )
 
 
+def _show_hit_rates(rows: dict[str, dict[str, Any]]) -> None:
+    if measured := {name: row for name, row in rows.items() if "hit@10" in row}:
+        rates = {name: row["hit@10"] for name, row in measured.items()}
+        rates.setdefault(LIVE_BASELINE, next(iter(measured.values()))["hit@10_trending"])
+        best_first = sorted(rates.items(), key=lambda item: -item[1])
+        listed = ", ".join(f"{name} {rate:.1%}" for name, rate in best_first)
+        console.print(f"Clicks that were among the ten recommended (hit@10): {listed}.")
+
+
 def _next_steps(config: Config, root: Path) -> list[tuple[str, str]]:
     """Commands to suggest, each with a word for its purpose."""
     python, board = _program(Path(sys.executable).name), _program("tensorboard")
@@ -80,7 +91,7 @@ def _next_steps(config: Config, root: Path) -> list[tuple[str, str]]:
             ("Ask", f"{python} -m serving.client recommend --model {name}"),
         ]
     if config.is_demo:
-        own = "--models fusion --set data.train=DIR --set data.dev=DIR"
+        own = "--models live --set data.train=DIR --set data.dev=DIR"
         steps.append(("Train", f"{python} -m pipeline.run {own}"))
     return steps
 

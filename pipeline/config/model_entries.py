@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from components.reporter.runs import BASELINE
-from models.architectures import BUILT_IN, ranker_class, settings_class
+from models.architectures import ARCHITECTURES, LIVE, LIVE_BASELINE, ranker_class, settings_class
 from models.errors import InputError
-from models.fitting.settings import ModelSpec, TrainSettings
+from models.fitting.settings import LiveSpec, ModelSpec, TrainSettings
 from models.runtime import start_tensorflow
 from pipeline.config.validation import nearest, validate
 from pipeline.graph.code import module_file
@@ -16,6 +16,7 @@ from pipeline.graph.code import module_file
 MAX_SWEEP = 1000
 # A name becomes a folder, and a part of TF Serving's URLs.
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+_LIVE_TRAIN_KEYS = ("epochs", "batch_size", "learning_rate", "weight_decay")
 _CLASS = re.compile(r"\w+(\.\w+)*:\w+")
 
 
@@ -23,10 +24,10 @@ _CLASS = re.compile(r"\w+(\.\w+)*:\w+")
 class ModelEntry:
     """One model of a run."""
 
-    spec: ModelSpec
+    spec: ModelSpec | LiveSpec
     entry: str  # its key under `models`, which all the models of a sweep share
     swept: dict[str, Any] = field(default_factory=dict)
-    requested: bool = True  # false for the baseline, when it was only added for comparison
+    requested: bool = True  # false for a baseline, when it was only added for comparison
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class _Draft:
 def choose_models(
     entries: dict[str, dict[str, Any] | None], train: TrainSettings, names: list[str] | None
 ) -> dict[str, ModelEntry]:
-    """The models that `names` asks for (all entries if None), and the popularity baseline."""
+    """The models that `names` asks for (all entries if None), and the baselines."""
     drafts: dict[str, _Draft] = {}
     for entry, values in entries.items():
         for name, draft in _expand(entry, values or {}):
@@ -51,8 +52,8 @@ def choose_models(
     wanted = list(drafts) if names is None else []
     for name in names or []:
         found = [key for key, draft in drafts.items() if name in (key, draft.entry)]
-        if not found and name not in BUILT_IN:
-            choices = dict.fromkeys([*entries, *drafts, *BUILT_IN])
+        if not found and name not in ARCHITECTURES:
+            choices = dict.fromkeys([*entries, *drafts, *ARCHITECTURES])
             raise InputError(f"--models: there is no model {name}. {nearest(name, choices)}")
         if not found:
             drafts[name] = _Draft(name, name, {}, {})
@@ -61,17 +62,20 @@ def choose_models(
         raise InputError("There is no model to run. Name one, as in --models sfi.")
 
     # A user's class brings in TensorFlow, so it waits until all that is quick has been checked.
-    specs = {name: _spec(d, train) for name, d in drafts.items() if d.architecture in BUILT_IN}
-    specs |= {name: _spec(drafts[name], train) for name in wanted if name not in specs}
+    specs = {n: _spec(d, train, drafts) for n, d in drafts.items() if _is_built_in(d, drafts)}
+    specs |= {name: _spec(drafts[name], train, drafts) for name in wanted if name not in specs}
     models = {
         name: ModelEntry(specs[name], drafts[name].entry, drafts[name].swept) for name in wanted
     }
     for model in models.values():
         _check_refit(model)
-    if BASELINE not in models:
-        # It uses no gradient descent, so a new learning rate should not redo it.
-        spec = _spec(_Draft(BASELINE, BASELINE, {}, {}), TrainSettings(refit=train.refit))
-        models[BASELINE] = ModelEntry(spec, BASELINE, requested=False)
+    has_live = any(isinstance(model.spec, LiveSpec) for model in models.values())
+    for name in [*[LIVE_BASELINE] * has_live, BASELINE]:
+        if name not in models:
+            # It uses no gradient descent, so a new learning rate should not redo it.
+            plain = TrainSettings(refit=train.refit and name == BASELINE)
+            spec = _spec(_Draft(name, name, {}, {}), plain, {})
+            models[name] = ModelEntry(spec, name, requested=False)
     return models
 
 
@@ -98,30 +102,64 @@ def _expand(entry: str, values: dict[str, Any]) -> list[tuple[str, _Draft]]:
         swept = dict(zip(sweep, point, strict=True))
         labels = [re.sub(r"[^a-z0-9_.-]", "_", str(value).lower())[:32] for value in point]
         merged = train | values | swept
-        architecture = _architecture(merged.pop("architecture", entry), entry)
+        architecture = _architecture(
+            merged.pop("architecture", entry), f"models.{entry}.architecture"
+        )
         drafts.append(("-".join([entry, *labels]), _Draft(entry, architecture, merged, swept)))
     return drafts
 
 
-def _architecture(name: object, entry: str) -> str:
+def _architecture(name: object, where: str) -> str:
     """Check that `name` is built in, or a class in a module that can be found."""
-    where = f"models.{entry}.architecture"
-    if not isinstance(name, str) or not (name in BUILT_IN or _CLASS.fullmatch(name)):
+    if not isinstance(name, str) or not (name in ARCHITECTURES or _CLASS.fullmatch(name)):
         raise InputError(
-            f"{where}: {name!r} is neither built in nor a module:Class. {nearest(name, BUILT_IN)}"
+            f"{where}: {name!r} is neither built in nor a module:Class. "
+            f"{nearest(name, ARCHITECTURES)}"
         )
     module = name.partition(":")[0]
-    if name not in BUILT_IN and module_file(module) is None:
+    if name not in ARCHITECTURES and module_file(module) is None:
         raise InputError(
             f"{where}: there is no module {module}. Put it in the current folder or on PYTHONPATH."
         )
     return name
 
 
-def _spec(draft: _Draft, train: TrainSettings) -> ModelSpec:
-    """Validate a model's settings, and merge its training settings over the run's."""
+def _is_built_in(draft: _Draft, drafts: dict[str, _Draft]) -> bool:
+    """Whether neither the model nor its content model is a user's class."""
+    if draft.architecture in LIVE:
+        draft = _content(draft, drafts)
+    return draft.architecture in ARCHITECTURES
+
+
+def _content(live: _Draft, drafts: dict[str, _Draft]) -> _Draft:
+    """The content model that a live model's `content` names."""
+    where = f"models.{live.entry}.content"
+    name = live.values.get("content", settings_class(live.architecture)().content)
+    found = drafts.get(name) if isinstance(name, str) else None
+    found = found or _Draft(name, _architecture(name, where), {}, {})
+    if found.architecture in LIVE:
+        raise InputError(f"{where}: {name} is a live model. Name a content model, such as fusion.")
+    return found
+
+
+def _spec(draft: _Draft, train: TrainSettings, drafts: dict[str, _Draft]) -> ModelSpec | LiveSpec:
+    """Validate a model. The run's training settings go to a live model's content model."""
+    if draft.architecture not in LIVE:
+        return ModelSpec(**_validated(draft, train))
+    content = ModelSpec(**_validated(_content(draft, drafts), train))
+    for key in draft.values:
+        if key in TrainSettings.model_fields and key not in _LIVE_TRAIN_KEYS:
+            raise InputError(
+                f"models.{draft.entry}.{key} does not apply to a live model. Set it in its content "
+                "model's entry, or under `train`."
+            )
+    return LiveSpec(**_validated(draft, TrainSettings()), content=content)
+
+
+def _validated(draft: _Draft, train: TrainSettings) -> dict[str, Any]:
+    """A model's architecture, its settings, and its training settings merged over `train`."""
     where = f"models.{draft.entry}"
-    if draft.architecture not in BUILT_IN:
+    if draft.architecture not in ARCHITECTURES:
         _check_class(draft.architecture, where)
     kind = settings_class(draft.architecture)
     known = [*kind.model_fields, *TrainSettings.model_fields, "architecture", "sweep", "train"]
@@ -132,18 +170,26 @@ def _spec(draft: _Draft, train: TrainSettings) -> ModelSpec:
             )
     own = {key: value for key, value in draft.values.items() if key in kind.model_fields}
     overridden = {key: value for key, value in draft.values.items() if key not in own}
-    defaults = BUILT_IN[draft.architecture].train if draft.architecture in BUILT_IN else {}
-    return ModelSpec(
-        architecture=draft.architecture,
-        settings=validate(kind, own, where),
-        train=validate(
-            TrainSettings, {**defaults, **train.model_dump(exclude_unset=True), **overridden}, where
-        ),
+    defaults = (
+        ARCHITECTURES[draft.architecture].train if draft.architecture in ARCHITECTURES else {}
     )
+    merged = {**defaults, **train.model_dump(exclude_unset=True), **overridden}
+    return {
+        "architecture": draft.architecture,
+        "settings": validate(kind, own, where),
+        "train": validate(TrainSettings, merged, where),
+    }
 
 
 def _check_refit(model: ModelEntry) -> None:
-    if model.spec.train.refit and (error := model.spec.settings.refit_error()):
+    spec = model.spec
+    if isinstance(spec, LiveSpec):
+        if spec.content.train.refit:
+            raise InputError(
+                f"models.{model.entry} cannot be refitted: it needs the validation split to weigh "
+                "its content model. Leave it out with --models, or turn train.refit off."
+            )
+    elif spec.train.refit and (error := spec.settings.refit_error()):
         raise InputError(f"models.{model.entry}.{error}")
 
 

@@ -11,6 +11,7 @@ from components.data.settings import DataSettings
 from components.data.text.settings import DEFAULT_ENCODER, TextSettings
 from components.pusher.settings import PushSettings
 from models.errors import InputError
+from models.features.live.settings import SignalSettings
 from models.fitting.settings import TrainSettings
 from models.settings import Settings
 from pipeline.config.file import check_local, override, read_file
@@ -19,7 +20,7 @@ from pipeline.config.validation import validate
 from serving.settings import ServingSettings
 
 DEFAULT_FILE = Path("pipeline_config.yaml")
-DEFAULT_MODELS: dict[str, Any] = {"sfi": {}, "caum": {}}
+DEFAULT_MODELS: dict[str, Any] = {"sfi": {}, "caum": {}, "live": {}}
 
 
 class RunSettings(Settings):
@@ -31,6 +32,7 @@ class RunSettings(Settings):
     data: DataSettings = DataSettings()
     text: TextSettings = TextSettings()
     train: TrainSettings = TrainSettings()
+    signals: SignalSettings = SignalSettings()
     serving: ServingSettings = ServingSettings()
     push: PushSettings = PushSettings()
     models: dict[str, dict[str, Any] | None] = DEFAULT_MODELS
@@ -76,7 +78,7 @@ class Config:
 
     @property
     def trainings(self) -> list[tuple[str, int]]:
-        """Each pair of model and seed to train. The popularity baseline gets one seed."""
+        """Each pair of model and seed to train. A baseline gets one seed."""
         seeds = self.settings.seeds
         return [
             (name, seed)
@@ -86,7 +88,9 @@ class Config:
 
     def describe(self) -> dict[str, Any]:
         """Every setting that results depend on, with the defaults filled in."""
-        shared = self.settings.model_dump(mode="json", include={"seeds", "data", "serving"})
+        shared = self.settings.model_dump(
+            mode="json", include={"seeds", "data", "signals", "serving"}
+        )
         models = {name: model.spec.model_dump(mode="json") for name, model in self.models.items()}
         return shared | {"text": self.text.model_dump(), "models": models}
 

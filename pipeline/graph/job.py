@@ -3,7 +3,6 @@
 import json
 import time
 from dataclasses import replace
-from pathlib import Path
 
 from components.pusher.step import pusher
 from components.reporter.runs import Run
@@ -32,22 +31,21 @@ def run_job(config: Config, beam: BeamOptions) -> Failures:
         barrier()
         for warning in json.loads((data.statistics / "statistics.json").read_text())["warnings"]:
             console.print(f"Warning: {printable(warning)}", style="yellow")
-        retriever = graph.retriever(data) if config.settings.publish else None
-        runs, recall = _run_models(graph, data, retriever, failures)
-        swap_results(graph.report(data, runs, recall), store.root, config.describe())
+        if config.settings.publish:
+            store.build(graph.retriever(data))
+        runs = _run_models(graph, data, failures)
+        swap_results(graph.report(data, runs), store.root, config.describe())
         if not failures.messages:
             store.note_complete_run(started)
     barrier()
     return failures
 
 
-def _run_models(
-    graph: Graph, data: Prepared, retriever: Path | None, failures: Failures
-) -> tuple[list[Run], Path | None]:
-    """Train, evaluate and publish each model. Returns the runs and the retriever's recall."""
+def _run_models(graph: Graph, data: Prepared, failures: Failures) -> list[Run]:
+    """Train, evaluate and publish each model."""
     config, store = graph.config, graph.store
-    runs, recall = [], None
-    exports = {pair: graph.exporter(data, *pair, retriever) for pair in config.trainings}
+    runs = []
+    exports = {pair: graph.exporter(data, *pair) for pair in config.trainings}
     # Two entries with the same settings share their artifacts.
     served = {store.folder_of(exports[pair]) for pair in exports if config.is_served(*pair)}
     for (name, seed), export in exports.items():
@@ -61,20 +59,22 @@ def _run_models(
             # If one of these fails, the model's metrics are still reported.
             with failures.noted(f"Inspector {label}"):
                 run = replace(run, inspection=graph.inspect(data, name, seed))
-            with failures.noted("ShortlistRecall"):
-                recall = graph.recall(data, name, seed, export) or recall
+            with failures.noted(f"ListEvaluator {label}"):
+                run = replace(run, lists=graph.evaluate_lists(data, name, seed, export))
             if config.is_served(name, seed):
                 with failures.noted(f"Pusher {name}"), running(f"Pusher {name}"):
                     _push(graph, data, name, seed, export)
         runs.append(run)
         if store.folder_of(export) not in served:
             store.remove(store.folder_of(export))
-    return runs, recall
+    return runs
 
 
 def _push(graph: Graph, data: Prepared, name: str, seed: int, export: Step) -> None:
     """Call the Pusher, which is never cached."""
-    trained, exported = map(graph.store.folder_of, (graph.trainer(data, name, seed), export))
+    live = graph.live_trainer(data, name, seed)
+    training = live or graph.trainer(data, name, seed)
+    trained, exported = map(graph.store.folder_of, (training, export))
     weights = Weights(
         training=trained.name,
         export=exported.name,
@@ -89,6 +89,7 @@ def _push(graph: Graph, data: Prepared, name: str, seed: int, export: Step) -> N
         aliases=trainings_like(trained),
         transformed=data.transformed,
         splits=list(data.splits.values()),
+        events=graph.store.build(graph.events(data, "train")) if live else None,
         serving=graph.settings.serving,
         settings=graph.settings.push,
         root=graph.store.root,

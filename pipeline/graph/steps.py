@@ -42,6 +42,11 @@ class Keyed:
     key: Any = None
 
 
+def component_step(label: str, module: str, /, **arguments: Any) -> Step:
+    """A step whose function has the name of its module or package under `components`."""
+    return Step(label, f"components.{module}:{module.partition('.')[0]}", arguments)
+
+
 def recipe_of(
     step: Step, code: CodeReader, name_of: Callable[[Step | Path], str]
 ) -> dict[str, Any]:

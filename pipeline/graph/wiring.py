@@ -4,6 +4,9 @@
     each model  Trainer -> Exporter -> InfraValidator -> BulkInferrer -> Evaluator -> Pusher
     once        Reporter
 
+    replay      EventGen -> SignalGen -> LiveTrainer -> Exporter      (a live model)
+                EventGen -> ShortlistGen -> ListEvaluator             (it, and any served model)
+
 A step is given only what it needs, since all that it is given goes into its fingerprint.
 """
 
@@ -16,17 +19,20 @@ from typing import Any
 from components.data.mind import source_files
 from components.data.splits import Split
 from components.data.text.pretrained import pretrained_source, pretrained_version
-from components.reporter.runs import BASELINE, Run
+from components.reporter.runs import Run
 from components.support.settings import BeamOptions
 from components.trainer.curves import show_curves
 from models.architectures import ranker_path
 from models.errors import InputError
+from models.fitting.settings import LiveSpec, ModelSpec
 from pipeline.config.settings import Config
 from pipeline.graph.code import file_digest
-from pipeline.graph.steps import Keyed, Step
+from pipeline.graph.steps import Keyed, Step, component_step
 from pipeline.graph.store import Store
 
 SPLITS = ("train", "dev", "test")
+# How many clicks are replayed: to train a live model on, and to measure recommendation lists.
+TRAINING_CLICKS, MEASURED_CLICKS = 30_000, 5_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,10 @@ class Prepared:
     def fitted(self) -> dict[str, Path]:
         """The inputs of every step that fits something. All come from `train` alone."""
         return {"train": self.splits["train"], "transformed": self.transformed, "text": self.text}
+
+    def up_to(self, split: str) -> list[Path]:
+        """The folders of one split and of those before it."""
+        return list(self.splits.values())[: list(self.splits).index(split) + 1]
 
     @property
     def has_labelled_dev(self) -> bool:
@@ -91,12 +101,12 @@ class Graph:
         )
         return Prepared(splits, statistics, transformed, text)
 
-    def retriever(self, data: Prepared) -> Path:
-        return self._build("Retriever", "retriever", **data.fitted, seed=self.settings.seeds[0])
+    def retriever(self, data: Prepared) -> Step:
+        return component_step("Retriever", "retriever", **data.fitted, seed=self.settings.seeds[0])
 
     def trainer(self, data: Prepared, name: str, seed: int) -> Step:
-        """The Trainer step of one model and seed."""
-        spec = self.config.models[name].spec
+        """The Trainer step of one model and seed: for a live model, that of its content model."""
+        spec = self._content_spec(name)
         arguments: dict[str, Any] = {
             **data.fitted,
             "model": Keyed(
@@ -107,27 +117,60 @@ class Graph:
         }
         if spec.train.refit and data.has_labelled_dev:
             arguments["extra"] = [data.splits["dev"]]
-        step = _step(f"Trainer {self.label(name, seed)}", "trainer.step", **arguments)
-        module = ranker_path(spec.architecture).partition(":")[0]
-        return replace(step, modules=(module,), resumable=True)
+        step = component_step(f"Trainer {self.label(name, seed)}", "trainer.step", **arguments)
+        return replace(step, modules=(_module_of(spec.architecture),), resumable=True)
 
-    def exporter(self, data: Prepared, name: str, seed: int, retriever: Path | None) -> Step:
+    def live_trainer(self, data: Prepared, name: str, seed: int) -> Step | None:
+        """The LiveTrainer step of one model and seed, if it is a live model."""
+        spec = self.config.models[name].spec
+        if not isinstance(spec, LiveSpec):
+            return None
+        signals = component_step(
+            "SignalGen",
+            "signal_gen",
+            events=self.events(data, "train"),
+            transformed=data.transformed,
+            shortlist=self.settings.serving.shortlist,
+            beam=self.beam,
+        )
+        step = component_step(
+            f"LiveTrainer {self.label(name, seed)}",
+            "live_trainer",
+            signals=signals,
+            content=self.trainer(data, name, seed),
+            **data.fitted,
+            model=spec,
+            seed=seed,
+        )
+        return replace(step, modules=(_module_of(spec.architecture),))
+
+    def events(self, data: Prepared, split: str) -> Step:
+        """The EventGen step for one split and those before it."""
+        return component_step(
+            f"EventGen {split}",
+            "event_gen",
+            splits=data.up_to(split),
+            settings=self.settings.signals,
+            sample=TRAINING_CLICKS if split == "train" else MEASURED_CLICKS,
+        )
+
+    def exporter(self, data: Prepared, name: str, seed: int) -> Step:
         """The Exporter step of one model and seed."""
-        served = self.config.is_served(name, seed)
-        # The shortlist's recall is measured on the baseline's export, which is the cheapest.
-        recommends = retriever is not None and (served or (name, seed) == self._baseline)
+        served, live = self.config.is_served(name, seed), self.live_trainer(data, name, seed)
         # Each signature takes seconds to trace and to load, so one that nothing calls is left out.
-        called = ["serving_default", *["recommend"] * recommends]
-        return _step(
+        called = ["rank_list", "rank_shortlist"] if live else ["serving_default"]
+        return component_step(
             f"Exporter {self.label(name, seed)}",
             "exporter",
             trained=self.trainer(data, name, seed),
             **data.fitted,
-            retriever=retriever if recommends else None,
+            retriever=self.retriever(data) if served else None,
             splits=list(data.splits.values()),
             settings=self.settings.serving,
-            refit=self.config.models[name].spec.train.refit,
+            refit=self._content_spec(name).train.refit,
             signatures=None if served else called,
+            live=live,
+            events=live and self.events(data, list(data.splits)[-1]),
         )
 
     def train_and_evaluate(self, data: Prepared, name: str, seed: int, export: Step) -> Run:
@@ -135,6 +178,8 @@ class Graph:
         label, run = self.label(name, seed), self.run_of(name, seed)
         trained = self.store.build(self.trainer(data, name, seed))
         show_curves(trained, self._tensorboard(name, seed))
+        if live := self.live_trainer(data, name, seed):
+            trained = self.store.build(live)
         if self.config.is_served(name, seed):
             self._build(
                 f"InfraValidator {label}", "infra_validator", export=self.store.build(export)
@@ -143,11 +188,12 @@ class Graph:
         for split, folder in data.splits.items():
             if split == "train":
                 continue
-            step = _step(
+            step = component_step(
                 f"BulkInferrer {label} {split}",
                 "bulk_inferrer",
                 export=export,
                 split=folder,
+                events=live and self.events(data, split),
                 beam=self.beam,
             )
             scores[split] = self.store.build(replace(step, resumable=True))
@@ -163,8 +209,9 @@ class Graph:
         return replace(run, trained=trained, scores=scores, evaluations=evaluations)
 
     def inspect(self, data: Prepared, name: str, seed: int) -> Path | None:
-        """Run the Inspector, for a model's first seed."""
-        if "dev" not in data.splits or seed != self.settings.seeds[0]:
+        """Run the Inspector, for a content model's first seed."""
+        is_live = isinstance(self.config.models[name].spec, LiveSpec)
+        if "dev" not in data.splits or seed != self.settings.seeds[0] or is_live:
             return None
         return self._build(
             f"Inspector {self.label(name, seed)}",
@@ -175,28 +222,29 @@ class Graph:
             refit=self.config.models[name].spec.train.refit,
         )
 
-    def recall(self, data: Prepared, name: str, seed: int, export: Step) -> Path | None:
-        """Measure the retriever's recall, once for all models, on the baseline's export."""
-        wanted = (name, seed) == self._baseline and self.settings.publish
-        if not wanted or self.settings.train.refit or not data.has_labelled_dev:
+    def evaluate_lists(self, data: Prepared, name: str, seed: int, export: Step) -> Path | None:
+        """Run the ListEvaluator on dev, for a model that is served or live."""
+        spec = self.config.models[name].spec
+        wanted = self.config.is_served(name, seed) or isinstance(spec, LiveSpec)
+        if not wanted or spec.train.refit or not data.has_labelled_dev:
             return None
         return self._build(
-            "ShortlistRecall",
-            "shortlist_recall",
+            f"ListEvaluator {self.label(name, seed)}",
+            "list_evaluator",
             export=export,
-            split=data.splits["dev"],
-            splits=[data.splits["train"], data.splits["dev"]],
-            settings=self.settings.serving,
+            events=self.events(data, "dev"),
+            shortlists=self.store.build(self._shortlists(data)),
         )
 
-    def report(self, data: Prepared, runs: list[Run], recall: Path | None) -> Path:
+    def report(self, data: Prepared, runs: list[Run]) -> Path:
+        has_lists = any(run.lists for run in runs)
         return self._build(
             "Reporter",
             "reporter.step",
             runs=runs,
             statistics=data.statistics,
             demo=self.config.is_demo,
-            recall=recall,
+            recall=self._shortlists(data) if has_lists else None,
         )
 
     def run_of(self, name: str, seed: int) -> Run:
@@ -207,9 +255,20 @@ class Graph:
     def label(self, name: str, seed: int) -> str:
         return name if len(self.settings.seeds) == 1 else f"{name} seed {seed}"
 
-    @property
-    def _baseline(self) -> tuple[str, int]:
-        return BASELINE, self.settings.seeds[0]
+    def _content_spec(self, name: str) -> ModelSpec:
+        spec = self.config.models[name].spec
+        return spec.content if isinstance(spec, LiveSpec) else spec
+
+    def _shortlists(self, data: Prepared) -> Step:
+        return component_step(
+            "ShortlistGen",
+            "shortlist_gen",
+            events=self.events(data, "dev"),
+            retriever=self.retriever(data),
+            **data.fitted,
+            splits=data.up_to("dev"),
+            settings=self.settings.serving,
+        )
 
     def _sources(self) -> dict[str, Path | Keyed]:
         """Each split's folder or zip. Demo data is generated first."""
@@ -229,7 +288,11 @@ class Graph:
         return self.store.root / "tensorboard" / name / f"seed-{seed}"
 
     def _build(self, label: str, module: str, /, **arguments: Any) -> Path:
-        return self.store.build(_step(label, module, **arguments))
+        return self.store.build(component_step(label, module, **arguments))
+
+
+def _module_of(architecture: str) -> str:
+    return ranker_path(architecture).partition(":")[0]
 
 
 @contextmanager
@@ -241,8 +304,3 @@ def _reading_input() -> Iterator[None]:
         raise InputError(
             f"{error.filename} cannot be read: {error.strerror}. It has to be a readable file."
         ) from None
-
-
-def _step(label: str, module: str, /, **arguments: Any) -> Step:
-    """A step's function has the name of its module or package under `components`."""
-    return Step(label, f"components.{module}:{module.partition('.')[0]}", arguments)

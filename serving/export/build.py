@@ -17,6 +17,7 @@ from models.settings import ARTICLE_COLUMNS
 from models.two_tower import TwoTower
 from serving.export.encoded_catalog import RETRIEVAL, EncodedCatalog, load_catalog
 from serving.export.limits import check_readers
+from serving.export.live_signatures import LivePart, LiveSignatures
 from serving.export.saved_model import FORMAT_VERSION
 from serving.export.signatures import Signatures
 from serving.export.warmup import write_warmup_requests
@@ -34,6 +35,7 @@ def export(
     settings: ServingSettings,
     folder: Path,
     names: Sequence[str] | None = None,
+    live: LivePart | None = None,
 ) -> None:
     """Write a SavedModel whose catalog is `articles`, as `load_catalog` takes them."""
     wanted = {*ranker.features, *(TwoTower.features if retriever else ())}
@@ -60,11 +62,9 @@ def export(
         return encode_features(featuriser.table(columns))
 
     catalog = EncodedCatalog(encode_features(no_articles))
-    contract = Signatures(
-        catalog, featuriser, encode, _scorer(ranker, catalog), retriever, settings
-    )
-    offered = ["serving_default", "rank_with_articles", "explain", *["recommend"] * bool(retriever)]
-    names = names or offered
+    parts = catalog, featuriser, encode, _scorer(ranker, catalog), retriever, settings
+    contract = LiveSignatures(*parts, live=live) if live else Signatures(*parts)
+    names = names or [*contract.ranking, *contract.retrieving * bool(retriever)]
     signatures = {name: _traced(getattr(contract, name)) for name in names}
 
     # Only plain variables and tables are tracked. A Keras model held by a module reloads in

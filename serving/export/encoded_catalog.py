@@ -14,6 +14,7 @@ from models.encoded import WORDS, Encoded, Tensor
 from models.inference.encoding import ARTICLES_AT_ONCE, join, select
 from models.settings import ARTICLE_COLUMNS
 from serving.export.categories import category_keys
+from serving.lists.stories import story_numbers
 
 # The retriever's vector for an article, in float16, beside what the ranker encodes.
 RETRIEVAL = "retrieval"
@@ -62,8 +63,8 @@ def load_catalog(
 ) -> int:
     """Make `catalog` hold exactly `articles`, and return how many it lacked and encoded.
 
-    `articles` is a data frame of `ARTICLE_COLUMNS` and `current`. `encode` takes those columns and
-    returns a table that starts with the placeholder.
+    `articles` is a data frame of `ARTICLE_COLUMNS`, `current` and, for a live model, `news_time`.
+    `encode` takes the first of those and returns a table that starts with the placeholder.
     """
     articles = articles[~articles["id"].isin(withdrawn)]
     columns = {name: articles[name].to_numpy(object) for name in ARTICLE_COLUMNS}
@@ -102,6 +103,12 @@ def _listing(articles: Any, digests: Any, withdrawn: Collection[str]) -> dict[st
     titles = tf.constant(["", *(title[:TITLE_CHARACTERS] for title in articles["title"])])
     keys, numbers = tf.unique(category_keys(categories))
     hashes = _hashes(ids).numpy()
+    pool = np.flatnonzero(articles["current"]) + 1
+    stories = np.zeros(len(hashes), np.int64)
+    stories[pool] = story_numbers(title.decode() for title in titles.numpy()[pool])
+    times = (
+        articles["news_time"].fillna(0) if "news_time" in articles else np.zeros(len(hashes) - 1)
+    )
     return {
         "ids": ids,
         "titles": titles,
@@ -111,7 +118,9 @@ def _listing(articles: Any, digests: Any, withdrawn: Collection[str]) -> dict[st
         "digests": tf.constant(digests, tf.int64),  # of rows 1 onwards
         "hashes": tf.constant(np.sort(hashes)),
         "rows_by_hash": tf.constant(np.argsort(hashes), tf.int32),
-        "pool": tf.constant(np.flatnonzero(articles["current"]) + 1, tf.int32),
+        "pool": tf.constant(pool, tf.int32),
+        "stories": tf.constant(stories),  # meaningful only for rows in the pool
+        "news_times": tf.constant(np.append(0, np.asarray(times, np.int64))),
         "withdrawn": tf.constant(np.unique(_hashes(tf.constant(list(withdrawn), tf.string)))),
     }
 

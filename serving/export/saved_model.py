@@ -14,7 +14,7 @@ from serving.export.layout import glob_safe_path
 from serving.export.warmup import write_warmup_requests
 
 # The version of what `load_catalog` relies on: the catalog's variables and the `encode` function.
-# 2 added `category_keys` and `category_numbers`.
+# 2 added `category_keys`, `category_numbers`, `stories` and `news_times`.
 FORMAT_VERSION = 2
 
 
@@ -26,6 +26,7 @@ class Export:
             self._root = tf.saved_model.load(link)
         if int(self._root.format_version) > FORMAT_VERSION:
             raise InputError(f"{path} was written by a later Newsstand. Upgrade to open it.")
+        self.signatures = self._root.signatures
         self._graph = (path / "saved_model.pb").read_bytes()
 
     def call(self, signature: str, **inputs: Sequence[str | bytes]) -> dict[str, np.ndarray]:

@@ -16,7 +16,7 @@ from serving.export.encoded_catalog import RETRIEVAL, EncodedCatalog, find, is_w
 from serving.export.limits import over_total_limit
 from serving.export.requests import Request, read_request
 from serving.export.sent_articles import find_sent, parse_articles
-from serving.export.shortlist import shortlists
+from serving.export.shortlist import best_of_each_story, shortlists
 from serving.settings import MAX_TOTAL_CANDIDATES, ServingSettings
 
 LOWEST = tf.float32.min
@@ -25,6 +25,10 @@ Outputs = dict[str, Tensor]
 
 class Signatures:
     """Each public method is a signature; every input is a string for each reader."""
+
+    # Those that need no retriever, and those that do.
+    ranking: tuple[str, ...] = ("serving_default", "rank_with_articles", "explain")
+    retrieving: tuple[str, ...] = ("recommend",)
 
     def __init__(
         self,
@@ -99,7 +103,38 @@ class Signatures:
         return self._rank(user, rows, articles_of)
 
     def recommend(self, user: Tensor, history: Tensor, category: Tensor) -> Outputs:
-        """Shortlist current, unread articles with the retriever, and return the ranker's best."""
+        """Shortlist current, unread articles, and return the ranker's best of each story."""
+        _, listing = self.catalog.read()
+        weight, priors = self._recommendation_weights()
+        request = self._shortlisted(history, category, tf.gather(priors, listing["pool"]))
+        shortlist, ranked = request.candidates, self._rank(user, request)
+        rows = shortlist.to_tensor()
+        scores = tf.where(rows > 0, weight * ranked["scores"] + tf.gather(priors, rows), LOWEST)
+        places = best_of_each_story(scores, rows, listing["stories"])
+        places = places[:, : self.settings.recommendations]
+
+        def chosen(values: Tensor, padding: object) -> Tensor:
+            indices = tf.stack([places.value_rowids(), tf.cast(places.values, tf.int64)], axis=1)
+            return places.with_values(tf.gather_nd(values, indices)).to_tensor(padding)
+
+        best = chosen(rows, 0)
+        shortlisted = shortlist.with_values(tf.gather(listing["ids"], shortlist.values))
+        return {
+            "ids": tf.gather(listing["ids"], best),
+            "titles": tf.gather(listing["titles"], best),
+            "scores": chosen(scores, LOWEST),
+            "shortlist": tf.strings.reduce_join(shortlisted, axis=1, separator=" "),
+            "count": tf.cast(places.row_lengths(), tf.int32),
+            "error": request.error,
+        }
+
+    def _recommendation_weights(self) -> tuple[Tensor, Tensor]:
+        """What `recommend` multiplies the ranker's scores by, and adds for each catalog row."""
+        _, listing = self.catalog.read()
+        return 1.0, tf.zeros(tf.size(listing["ids"]))
+
+    def _shortlisted(self, history: Tensor, category: Tensor, priors: Tensor) -> Request:
+        """A request for the retriever's picks. `priors` is added to its scores for the pool."""
         assert self.retriever is not None
         encoded, listing = self.catalog.read()
         categories, error = find_categories(listing, category)
@@ -109,27 +144,12 @@ class Signatures:
         queries = self.retriever.readers(vectors, clicks > 0)
         pool = self.catalog.pool_vectors.value()
         shortlist = shortlists(
-            listing, pool, queries, request.history, categories, self.settings.shortlist
+            listing, pool, priors, queries, request.history, categories, self.settings.shortlist
         )
         error = over_total_limit(
             request.error, shortlist.row_lengths(), MAX_TOTAL_CANDIDATES, "shortlisted articles"
         )
-        request = request._replace(candidates=shortlist).with_error(error)
-        shortlist = request.candidates
-
-        ranked = self._rank(user, request)
-        width = tf.minimum(self.settings.recommendations, tf.shape(ranked["scores"])[1])
-        scores, places = tf.math.top_k(ranked["scores"], width)
-        rows = tf.gather(shortlist.to_tensor(), places, batch_dims=1)
-        shortlisted = shortlist.with_values(tf.gather(listing["ids"], shortlist.values))
-        return {
-            "ids": tf.gather(listing["ids"], rows),
-            "titles": tf.gather(listing["titles"], rows),
-            "scores": scores,
-            "shortlist": tf.strings.reduce_join(shortlisted, axis=1, separator=" "),
-            "count": tf.minimum(ranked["count"], width),
-            "error": request.error,
-        }
+        return request._replace(candidates=shortlist).with_error(error)
 
     def _in_catalog(self, request: Request) -> Request:
         """The request with catalog rows in place of its ids."""

@@ -21,7 +21,7 @@ def check_answers(saved_model: Path) -> None:
             outputs = session.replay(request)
             if errors := [error.decode() for error in outputs["error"] if error]:
                 raise UnservableError(f"{saved_model}: {signature} answered: {errors[0]}")
-            if not np.isfinite(outputs["scores"]).all():
+            if not np.isfinite(outputs.get("scores", 0)).all():
                 raise UnservableError(
                     f"{saved_model}: {signature} gave scores that are not finite."
                 )

@@ -22,6 +22,10 @@ def write_warmup_requests(folder: Path, catalog: Any, signatures: Collection[str
         "explain": ranking,
         "rank_with_articles": ranking | {"articles": [fresh]},
         "recommend": reader | {"category": [b""]},
+        "retrieve": {"history": reader["history"], "category": [b""]},
+        # No candidates, since an export of another version may take other signals.
+        "rank_list": reader | {"candidates": [b""], "signals": [b""]},
+        "rank_shortlist": reader | {"candidates": [b""], "signals": [b""]},
     }
     path = folder / WARMUP_FILE
     path.parent.mkdir(exist_ok=True)

@@ -33,7 +33,7 @@ EXAMPLE = {
 }
 PROFILE = [{"position": 1, "mean": 0.3, "deviation": None, "selected": 0.5, "samples": 1}]
 RECALL = {"recall": 0.4, "random_recall": 0.1, "in_pool": 0.8, "pool": 800.0, "shortlist": 100}
-RECALL |= {"current_hours": 48, "moments": 8, "impressions": 24, "clicks": 36}
+RECALL |= {"current_hours": 48, "live_recall": 0.9, "clicks": 36}
 
 
 def spec(architecture, refit=False, **settings):

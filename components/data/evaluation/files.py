@@ -11,16 +11,18 @@ INFERENCE_FILE = "inference.json"
 EVALUATION_FILE = "evaluation.json"
 IMPRESSIONS_FILE = "impressions.parquet"
 INSPECTION_FILE = "inspection.json"
+LISTS_FILE = "lists.json"
+RECOMMENDATIONS_FILE = "recommendations.parquet"
 RECALL_FILE = "recall.json"
 
 
 def split_label(split: str, sampled: bool) -> str:
-    """Metrics against drawn negatives are not those of logged impressions, and have to say so."""
+    """A split's name in tables, which says so if its negatives were sampled rather than logged."""
     return f"{split} (sampled negatives)" if sampled else split
 
 
 def write_figures(path: Path, value: Any) -> None:
-    """NaN, which JSON lacks, is written as null."""
+    """Write `value` as JSON, with null in place of NaN."""
     write_json(path, json.loads(json.dumps(value), parse_constant=lambda _: None))
 
 

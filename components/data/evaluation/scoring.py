@@ -10,13 +10,18 @@ from models.errors import InputError
 from serving.request_sizes import count_ids, split_readers
 
 
-def score_impressions(call: Callable[..., dict[str, np.ndarray]], shard: pd.DataFrame) -> Scores:
-    """`call` is that of a `Session` or an `Export`."""
+def score_impressions(
+    call: Callable[..., dict[str, np.ndarray]],
+    shard: pd.DataFrame,
+    signature: str = "serving_default",
+) -> Scores:
+    """`call` is that of a `Session` or an `Export`. A column of `signals` is sent too."""
+    names = [name for name in ("user", "history", "candidates", "signals") if name in shard]
     rows: list[np.ndarray] = []
     for part in split_readers(count_ids(shard["history"]), count_ids(shard["candidates"])):
         readers = shard[part]
-        inputs = {name: readers[name].tolist() for name in ("user", "history", "candidates")}
-        answer = call("serving_default", **inputs)
+        inputs = {name: readers[name].tolist() for name in names}
+        answer = call(signature, **inputs)
         if error := next(filter(None, answer["error"]), None):
             raise InputError(error.decode())
         rows += [row[:count] for row, count in zip(answer["scores"], answer["count"], strict=True)]

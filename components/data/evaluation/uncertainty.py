@@ -11,6 +11,12 @@ from scipy.special import stdtr, stdtrit
 CONFIDENCE = 0.95
 
 
+def reader_numbers(users: pd.Series, first: int = 0) -> np.ndarray:
+    """A number for each row's reader. Each anonymous row gets its own, counted from `first`."""
+    own = first + np.arange(len(users), dtype=np.uint64)
+    return np.where(users == "", own, pd.util.hash_array(users.to_numpy(object)))
+
+
 def margin(values: np.ndarray, readers: np.ndarray) -> float:
     """Half the width of the mean's confidence interval; NaN with fewer than two readers."""
     residuals = _reader_residuals(values, readers)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from components.data.text.settings import DEFAULT_ENCODER
-from models.architectures import BUILT_IN
+from models.architectures import ARCHITECTURES
 from models.errors import InputError
 from pipeline.config.settings import RunSettings, load_config, local_root
 from pipeline.config.validation import dotted_keys
@@ -27,13 +27,11 @@ def configured(text, *overrides, models=None, file="config.yaml"):
     return load_config(Path(file), overrides, models)
 
 
-def test_the_default_run_serves_sfi_and_caum_and_only_measures_the_baseline():
-    config = load_config(overrides=["seeds=[3, 4]"])
-    assert config.trainings == [("sfi", 3), ("sfi", 4), ("caum", 3), ("caum", 4), ("popularity", 3)]
-    assert [pair for pair in config.trainings if config.is_served(*pair)] == [
-        ("sfi", 3),
-        ("caum", 3),
-    ]
+def test_the_default_run_serves_sfi_caum_and_live_and_only_measures_the_baselines():
+    config, served = load_config(overrides=["seeds=[3, 4]"]), ("sfi", "caum", "live")
+    requested = [(name, seed) for name in served for seed in (3, 4)]
+    assert config.trainings == [*requested, ("trending", 3), ("popularity", 3)]
+    assert [pair for pair in config.trainings if config.is_served(*pair)] == requested[::2]
 
 
 def test_the_floor_is_served_when_named_and_an_experiment_serves_nothing():
@@ -200,7 +198,7 @@ def test_the_manual_gives_every_setting_with_its_default():
 
 
 def test_the_manual_gives_every_key_of_a_model_with_a_default_that_it_has():
-    defaults = [built_in.settings().model_dump(mode="json") for built_in in BUILT_IN.values()]
+    defaults = [built_in.settings().model_dump(mode="json") for built_in in ARCHITECTURES.values()]
     rows = documented("Models")
     assert set(rows) == {key for keys in defaults for key in keys}, "See docs/configuration.md"
     for key, default in rows.items():

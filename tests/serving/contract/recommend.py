@@ -26,8 +26,11 @@ class Recommend(Asking):
         assert len(row["ids"]) == len(set(row["ids"])) > 0
         assert set(row["ids"]) <= set(row["shortlist"]) - set(history)
         assert_close(row["scores"], scores(history, row["ids"]))
-        best = np.sort(scores(history, row["shortlist"]))[::-1]
-        assert_close(row["scores"], best[: row["count"]])
+        # Only a story's further articles are passed over.
+        shortlisted = scores(history, row["shortlist"])
+        assert_close(row["scores"][:1], [shortlisted.max()])
+        assert (np.diff(row["scores"]) <= 0).all()
+        assert (shortlisted > row["scores"][-1] + 1e-5).sum() < 2 * row["count"]
         titles = dict(zip(ids, catalog["title"], strict=True))
         given = dict(zip(row["ids"], texts(row["titles"]), strict=True))
         assert all(titles[name] == given[name] for name in given.keys() & titles.keys())

@@ -1,0 +1,18 @@
+"""Scores logged impressions with any export: a live one gets each impression's signals."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from components.data.evaluation.scores import Scores
+from components.data.evaluation.scoring import score_impressions
+from components.data.replay.events import open_replay, with_signal_bytes
+
+
+def score_logged(export: Any, shard: pd.DataFrame, events: Path | None) -> Scores:
+    """`export` is a `Session` or an `Export`, and `events` EventGen's folder."""
+    if events is None or "rank_list" not in export.signatures:
+        return score_impressions(export.call, shard)
+    replayed = with_signal_bytes(*open_replay(events).with_signals(shard))
+    return score_impressions(export.call, replayed, "rank_list")

@@ -1,0 +1,200 @@
+"""One run of `live` and `trending` on demo logs, and what can be done with it afterwards."""
+
+import json
+import shutil
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from components.data.catalog import catalog_of
+from components.data.impressions import clicked
+from components.data.metrics import impression_metrics
+from components.data.records import write_shard
+from components.data.replay.events import Replay, with_signal_bytes
+from components.data.replay.scoring import score_logged
+from components.data.splits import Split
+from components.event_gen import event_gen
+from components.pusher.gate import auc_of
+from components.support.settings import BeamOptions
+from models.errors import InputError
+from models.features.live.settings import SignalSettings
+from pipeline.config.settings import load_config
+from pipeline.graph.job import run_job
+from pipeline.graph.store import Store
+from pipeline.graph.wiring import Graph
+from serving.export.saved_model import Export
+from tests.serving.export.stock_ops import unsupported_ops
+
+LOWEST = np.finfo(np.float32).min
+SETTINGS = """
+root: runs
+data: {demo: {impressions: 1500, articles: 300, candidates: 8, history: 5}}
+text: {buckets: 50}
+serving: {shortlist: 40}
+models:
+  live: {content: similarity, epochs: 6}
+"""
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("live")
+    (folder / "settings.yaml").write_text(SETTINGS)
+    config = load_config(folder / "settings.yaml")
+    assert run_job(config, BeamOptions()).messages == {}
+    graph = Graph(config, BeamOptions(), Store(folder / "runs"))
+    data = graph.prepare()
+    return SimpleNamespace(
+        results=folder / "runs/results",
+        metrics=json.loads((folder / "runs/results/metrics.json").read_text()),
+        splits=data.splits,
+        events=graph.store.build(graph.events(data, "dev")),
+        served=folder / "runs/serving/live/1",
+        export=Export(folder / "runs/serving/live/1"),
+        dev=pd.concat(Split(data.splits["dev"]).impressions()),
+    )
+
+
+@pytest.fixture
+def rescore(run, tmp_path):
+    """The served model's scores for `dev`, had each split's impressions been `change(them)`."""
+
+    def rescore(change):
+        splits = [shutil.copytree(run.splits[name], tmp_path / name) for name in ("train", "dev")]
+        for split in map(Split, splits):
+            [impressions] = split.impressions()
+            write_shard(split.shard(0), changed := change(impressions))
+        event_gen(splits=splits, settings=SignalSettings(), sample=1, out=tmp_path)
+        _, counts, scores = score_logged(run.export, changed, tmp_path)
+        auc = impression_metrics(scores, clicked(changed["labels"]), counts)["auc"].mean()
+        return np.split(scores, np.cumsum(counts)[:-1]), auc
+
+    return rescore
+
+
+def test_live_beats_trending_which_beats_old_popularity(run):
+    live, trending, popularity = (figures["dev"] for figures in run.metrics.values())
+    assert list(run.metrics) == ["live", "trending", "popularity"]
+    assert live["auc"] > trending["auc"] + 0.1
+    assert trending["auc"] > popularity["auc"] + 0.05
+    assert live["hit@10"] > trending["hit@10"] == live["hit@10_trending"]
+    assert (live["replay"], trending["replay"], "replay" in popularity) == (True, True, False)
+
+
+def test_the_saved_recommendations_give_the_reported_hit_rate(run):
+    lists = pd.read_parquet(run.results / "live/dev/recommendations.parquet")
+    hits = [row.clicked in row.ids for row in lists.itertuples()]
+    assert np.mean(hits) == pytest.approx(run.metrics["live"]["dev"]["hit@10"])
+    assert str(lists["time"].dt.tz) == "UTC"
+    categories = Split(run.splits["train"]).articles().set_index("id")["category"]
+    for row in lists[::10].itertuples():
+        before = run.dev[(run.dev["user"] == row.user) & (run.dev["time"] <= row.time.timestamp())]
+        assert len(set(row.ids) - set(" ".join(before["history"]).split())) == 10
+        assert categories.reindex(row.ids).value_counts().max() <= 5
+
+
+def test_the_report_shows_the_lists_and_which_signals_matter(run):
+    page = (run.results / "report.html").read_text()
+    assert f"{run.metrics['live']['dev']['hit@10']:.1%}" in page.partition('id="lists"')[2]
+    lost = pd.read_csv(run.results / "signals.csv").groupby("group")["mrr_lost"].sum()
+    assert lost[["content", "interests"]].sum() > lost["exposure"]
+
+
+def test_changing_events_from_a_requests_time_on_changes_none_of_its_scores(run, rescore):
+    cut = run.dev["time"].sort_values().iloc[len(run.dev) // 2]
+
+    def change(impressions):
+        later, labels = impressions["time"] >= cut, impressions["labels"]
+        return impressions.assign(labels=labels.mask(later, labels.str[1:] + labels.str[0]))
+
+    scores, _ = rescore(change)
+    before = pd.read_parquet(run.results / "live/dev/scores-seed0.parquet")["scores"]
+    same = np.array([np.allclose(*pair, atol=1e-5) for pair in zip(scores, before, strict=True)])
+    assert same[run.dev["time"] <= cut].all()
+    assert not same[run.dev["time"] > cut + 3600].any()
+
+
+@pytest.mark.parametrize("traffic", ["doubled", "halved"])
+def test_the_model_keeps_its_accuracy_when_traffic_changes(run, rescore, traffic):
+    def change(impressions):
+        if traffic == "doubled":
+            return pd.concat([impressions, impressions.assign(user=impressions["user"] + "b")])
+        # Half of the readers lose their ids, and with them their part in every count.
+        odd = impressions["user"].str[1:].astype(int) % 2 == 1
+        return impressions.assign(user=impressions["user"].mask(odd, ""))
+
+    assert rescore(change)[1] > run.metrics["live"]["dev"]["auc"] - 0.03
+
+
+@pytest.mark.parametrize("signature", ["rank_list", "rank_shortlist"])
+def test_scores_depend_on_neither_the_candidates_order_nor_other_readers(run, signature):
+    ids = run.dev["candidates"].str.split().explode().unique()[:30].tolist()
+    lists = [" ".join(each) for each in (ids, ids[::-1], ids[:3], [])]
+    readers = with_signal_bytes(
+        *Replay(run.events).with_signals(run.dev[:1].iloc[[0] * 4].assign(candidates=lists))
+    )
+    inputs = readers[["user", "history", "candidates", "signals"]].to_dict("list")
+    inputs["signals"][2] = b"too short"
+    answer = run.export.call(signature, **inputs)
+    alone = run.export.call(signature, **{name: values[:1] for name, values in inputs.items()})
+    np.testing.assert_allclose(answer["scores"][0], alone["scores"][0], atol=1e-5)
+    np.testing.assert_allclose(answer["scores"][0], answer["scores"][1][::-1], atol=1e-4)
+    assert answer["count"].tolist() == [30, 30, 0, 0]
+    assert [b"`signals` needs" in error for error in answer["error"]] == [False, False, True, False]
+
+
+def test_the_stock_server_has_every_op_of_the_export(run):
+    assert unsupported_ops(run.served) == set()
+
+
+def test_the_push_gate_compares_live_scores(run):
+    dev = Split(run.splits["dev"])
+    auc = auc_of(run.served, catalog_of([Split(run.splits["train"]), dev], 48), dev, run.events)
+    assert auc == pytest.approx(run.metrics["live"]["dev"]["auc"], abs=1e-3)
+
+
+def test_a_republished_catalog_changes_what_live_serves(run, tmp_path):
+    def recommend(export):
+        answer = export.call("recommend", user=[""], history=[""], category=[""])
+        return [id_.decode() for id_ in answer["ids"][0]]
+
+    export, catalog = Export(run.served), catalog_of([*map(Split, run.splits.values())], 48)
+    best, second, *_ = recommend(export)
+    # Two reports of one new story, a day after the logs.
+    fresh = catalog[:2].assign(id=["new", "copy"], title="Volcano erupts", current=True)
+    fresh["news_time"] = catalog["news_time"].max() + 86_400
+    export.load_catalog(pd.concat([catalog, fresh]), withdrawn=[best])
+    export.save(tmp_path)
+    export = Export(tmp_path)
+    first, *others = recommend(export)
+    assert first in ("new", "copy")
+    assert not {best, "new", "copy"} & set(others)
+
+    request = run.dev[:1].assign(candidates=f"{best} {second} unheard-of")
+    inputs = with_signal_bytes(*Replay(run.events).with_signals(request))
+    answer = export.call("rank_shortlist", **inputs[["user", "history", "candidates", "signals"]])
+    assert (answer["scores"][0] > LOWEST).tolist() == [False, True, True]
+    assert answer["known"][0].tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("models.live.content=fusoin", "models.live.content: 'fusoin' .* fusion"),
+        ("models.live.content=trending", "trending is a live model"),
+        ("models.live.patience=2", "patience does not apply to a live model"),
+        ("train.refit=true", "models.live cannot be refitted"),
+    ],
+)
+def test_a_wrong_setting_is_named(setting, message):
+    with pytest.raises(InputError, match=message):
+        load_config(None, [setting], ["live"])
+
+
+def test_the_content_model_can_be_an_entry_and_takes_the_runs_training_settings():
+    settings = ["models.live.content=sfi", "models.sfi.selected=3", "train.epochs=1"]
+    models = load_config(None, settings, ["live", "sfi"]).models
+    assert models["live"].spec.content == models["sfi"].spec
+    assert (models["sfi"].spec.train.epochs, models["live"].spec.train.epochs) == (1, 12)
