@@ -64,50 +64,47 @@ def newest_versions(table: Table, counts: Counts) -> pd.DataFrame:
     be missing. `draft` marks an empty cell for the publication time.
     """
     now = time.time() * SECOND
-    versions = _versions(table, now)
-    by_id = versions.groupby("id", sort=False)
-    # A row that only deletes or unpublishes often has no times, and then follows those above it.
-    above = by_id[["updated", "published"]].cummax().groupby(versions["id"]).ffill()
-    order = pd.DataFrame(
-        {
-            "updated": versions["updated"].fillna(above["updated"].where(versions["follows"])),
-            "published": versions["published"].fillna(above["published"]),
-        }
-    ).sort_values(["updated", "published"], kind="stable", na_position="first")
-    by_id = versions.loc[order.index].groupby("id")
+    versions = _oldest_first(_versions(table, now))
     titles = versions[versions["title"] != ""].groupby("id")["title"]
     counts.add("edited headlines (the newest is used)", (titles.nunique() > 1).sum())
 
-    # `last` passes over nulls, so a column that the newest file lacks comes from an older one.
-    newest = by_id.last()
-    draft = newest["draft"].fillna(False).astype(bool)
-    # A correction does not make an article news again.
-    published = (
-        by_id["published"]
-        .min()
-        .mask((newest["published"] > now).fillna(False), newest["published"])
-    )
+    # `last` skips nulls, so a column that the newest file lacks comes from an older one.
+    newest = versions.groupby("id").last()
+    articles = newest[list(_TEXTS)].fillna("")
+    articles["title"] = articles["title"].mask(articles["title"] == "")
+    articles["tags"] = _tag_lists(table, newest)
+    articles["updated"] = newest["updated"]
+    for key in ("deleted", "draft"):
+        articles[key] = newest[key].fillna(False).astype(bool)
+    # A correction does not make an article news again, but a postponement counts.
+    earliest = versions.groupby("id")["published"].min()
+    published = earliest.mask((newest["published"] > now).fillna(False), newest["published"])
+    articles["published"] = published.mask(articles["draft"]) // SECOND
+    return articles.reset_index()
+
+
+def _oldest_first(versions: pd.DataFrame) -> pd.DataFrame:
+    """Sort by `updated`, then `published`, then the table's order.
+
+    A row that only deletes or unpublishes often has no times. It is newer than those above it.
+    """
+    ids = versions["id"]
+    above = versions[["updated", "published"]].groupby(ids).cummax().groupby(ids).ffill()
+    above["updated"] = above["updated"].where(versions["follows_those_above"])
+    times = versions[["updated", "published"]].fillna(above)
+    return versions.loc[times.sort_values(list(times), kind="stable", na_position="first").index]
+
+
+def _tag_lists(table: Table, articles: pd.DataFrame) -> pd.Series:
+    """Each article's own tags, and the names of its true flags."""
     flags = [key for key in table.layout if key.startswith("flag_") and key in table]
     names = np.array([table.layout[key].names[0] for key in flags], object)
+    are_set = articles[flags].fillna(False).to_numpy(bool)
     tags = [
         list(dict.fromkeys([*filter(None, own.split("\n")), *names[is_set]]))
-        for own, is_set in zip(
-            newest["tags"].fillna(""), newest[flags].fillna(False).to_numpy(bool), strict=True
-        )
+        for own, is_set in zip(articles["tags"].fillna(""), are_set, strict=True)
     ]
-    articles = (
-        newest[list(_TEXTS)]
-        .fillna("")
-        .assign(
-            title=newest["title"].replace("", None),
-            tags=pd.Series(tags, newest.index, object),
-            published=published.mask(draft) // SECOND,
-            updated=newest["updated"],
-            deleted=newest["deleted"].fillna(False).astype(bool),
-            draft=draft,
-        )
-    )
-    return articles.reset_index()
+    return pd.Series(tags, articles.index, object)
 
 
 def _versions(table: Table, now: float) -> pd.DataFrame:
@@ -139,17 +136,17 @@ def _versions(table: Table, now: float) -> pd.DataFrame:
     return versions.assign(
         draft=_flag(versions["published"].isna(), cells["published"]),
         deleted=_flag(deleted, cells["deleted"]),
-        follows=deleted | (cells["updated"].isna() & (cells["file"] > 0)),
+        follows_those_above=deleted | (cells["updated"].isna() & (cells["file"] > 0)),
     )
 
 
 def _ids(table: Table, cells: pd.DataFrame) -> pd.Series:
+    """Each row's id as it is stored. Refuses what cannot be one."""
     codes, ids = read_ids(table, "id")
     table.refuse(is_null(ids)[codes], "id", "is no id. Give the article one, or remove the row.")
+    invalid = ids.str.contains(f'^".*"$|[{PICTURES}]') | (ids.str.len() > _MAX_ID_CHARACTERS)
     table.refuse(
-        (
-            ids.str.contains(f'^".*"$|[{PICTURES}]') | (ids.str.len() > _MAX_ID_CHARACTERS)
-        ).to_numpy()[codes],
+        invalid.to_numpy()[codes],
         "id",
         f"cannot be an id, which has at most {_MAX_ID_CHARACTERS:,} characters, no quotation marks "
         f"around it and none of {PICTURES}. Check --id-column.",
@@ -191,4 +188,5 @@ def _deleted(table: Table, cells: pd.Series, now: float) -> pd.Series:
 
 
 def _flag(values: pd.Series, cells: pd.Series) -> pd.Series:
+    """`values`, with null where `cells` is null."""
     return values.astype("boolean").where(cells.notna())

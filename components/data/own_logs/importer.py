@@ -54,31 +54,22 @@ def import_logs(
             splits = _sampled_splits(events, reads, articles, settings, counts)
         else:
             splits = _shown_splits(events, settings, counts)
-        rest = rest_of_catalog(
-            articles, _window_start(events.rows["time"].to_numpy(), settings), counts
+        window_start = _window_start(events.rows["time"].to_numpy(), settings)
+        rest = rest_of_catalog(articles, window_start, counts)
+        writers = [SplitWriter(folder / name, articles, events.user_ids) for name in splits]
+        for writer, split in zip(writers, splits.values(), strict=True):
+            writer.write_impressions(split.impressions, reads)
+        counts.show()
+        dev_start = (
+            events.rows["time"].searchsorted(splits["dev"].start) if "dev" in splits else None
         )
-        cuts = [
-            0,
-            *events.rows["time"].searchsorted([split.start for split in splits.values()])[1:],
-            None,
-        ]
-        lines = []
-        try:
-            for number, (name, split) in enumerate(splits.items()):
-                writer = SplitWriter(folder / name, articles, events.user_ids)
-                writer.write_impressions(split.impressions, reads)
-                _check_trainable(writer, sampled)
-                writer.write_clicks(events.rows[cuts[number] : cuts[number + 1]])
-                is_last = number == len(splits) - 1
-                listed = writer.write_articles(
-                    ImportNotes(sampled=sampled), rest if is_last else None
-                )
-                lines.append((name, writer.totals.impressions, writer.describe(listed)))
-        finally:
-            counts.show()
-        for name, impressions, line in lines:
-            counts.add(f"impressions in {name}", impressions)
-            console.print(line)
+        for writer, part in zip(writers, (slice(dev_start), slice(dev_start, None)), strict=False):
+            _check_trainable(writer, sampled)
+            writer.write_clicks(events.rows[part])
+            notes = ImportNotes(sampled=sampled)
+            listed = writer.write_articles(notes, rest if writer is writers[-1] else None)
+            console.print(writer.describe(listed))
+            counts.add(f"impressions in {writer.folder.name}", writer.totals.impressions)
         write_json(folder / COUNTS_FILE, counts)
     if sampled:
         console.print("The logs hold clicks only: negatives are sampled, and metrics will say so.")

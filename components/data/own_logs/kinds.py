@@ -34,6 +34,7 @@ def read_kinds(table: Table, settings: ImportSettings) -> np.ndarray:
     if "clicked" not in table:
         if any(named.values()):
             raise InputError("Name the column that holds these values with --clicked-column.")
+        _refuse_unused_labels(table)
         return np.full(len(table), CLICK, np.int8)
     _refuse_unlabelled_files(table)
     codes, distinct = table.factorize("clicked")
@@ -52,6 +53,18 @@ def read_kinds(table: Table, settings: ImportSettings) -> np.ndarray:
         "--ignored-values. If every row is a click, add --clicked-column ''.",
     )
     return kinds[codes]
+
+
+def _refuse_unused_labels(table: Table) -> None:
+    """Before every row is taken for a click, ask about a column that may say otherwise."""
+    for name, cells in table.files[-1].unused.items():
+        is_flag = {cell.lower() for cell in cells} - {""} <= {*YES, *NO} and any(cells)
+        if is_flag and "click" in name.lower() and "clicked" not in table.form.columns:
+            raise InputError(
+                f"{table}: the column {quote(name)}, with values such as {quote(max(cells))}, may "
+                f"say which rows are clicks. If so, add --clicked-column {quote(name)}. If every "
+                "row is a click, add --clicked-column ''."
+            )
 
 
 def _refuse_unlabelled_files(table: Table) -> None:

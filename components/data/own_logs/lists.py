@@ -115,24 +115,24 @@ def _chosen_sql(table: Table, key: str, separator: str) -> tuple[str, bool]:
         clicked = f"coalesce({items_sql('clicked', separator)}, [])"
         sample = _sample(table, listed, clicked)
         are_flags = all(item.lower() in YES + NO for _, items in sample for item in items)
-        if are_flags and all(len(shown) == len(items) for shown, items in sample):
+        if sample and are_flags and all(len(shown) == len(items) for shown, items in sample):
             table.refuse(
                 table.column(f"len({clicked}) not in (0, len({items_sql(key, separator)}))"),
                 "clicked",
                 "does not have one label for each article of the list. Correct the row.",
             )
-            return f"list_filter(listed, lambda _, i: lower({clicked}[i]) in {YES})", False
+            mask = f"list_transform({clicked}, lambda label: lower(label) in {YES})"
+            return f"list_where(listed, {mask})", False
         are_lists = bool(table.query("select 1 from cells where clicked like '[%' limit 1"))
         if _mostly_listed(sample) and (are_lists or not (are_flags and has_article)):
-            return (
-                f"list_filter({clicked}, lambda id: id in listed or id not in ('0', '-1'))",
-                False,
-            )
+            is_id = "id in listed or id not in ('0', '-1')"
+            return f"list_filter({clicked}, lambda id: {is_id})", False
         if has_article and not are_lists:
             return own_article, True
-    elif has_article and _mostly_listed(_sample(table, listed, own_article)):
-        unused = [name for name in table.files[-1].unused if "click" in name.lower()]
-        if not unused or "clicked" in table.form.columns:
+    elif has_article:
+        click_columns = [name for name in table.files[-1].unused if "click" in name.lower()]
+        is_clear = not click_columns and _mostly_listed(_sample(table, listed, own_article))
+        if is_clear or "clicked" in table.form.columns:
             return own_article, False
     raise InputError(
         f"{table.cite(0, key)} is a list of articles, and it is not clear which were clicked. Name "
@@ -142,6 +142,7 @@ def _chosen_sql(table: Table, key: str, separator: str) -> tuple[str, bool]:
 
 
 def _sample(table: Table, listed: str, chosen: str) -> list[tuple[list[str], list[str]]]:
+    """The listed and the chosen articles of the first rows that have both."""
     return table.query(
         f"select {listed}, {chosen} as chosen from cells "
         f"where len(listed) > 0 and len(chosen) > 0 limit {_SAMPLE_ROWS}"

@@ -46,7 +46,7 @@ EVENT_TABLE = {
     "clicked": _column(
         "whether it was clicked, or which articles of the list were",
         "article_ids_clicked clicked is_click click label event_type event action clicked_ids "
-        "clicked_articles labels",
+        "clicked_articles",
     ),
 }
 ARTICLE_TABLE = {

@@ -38,7 +38,8 @@ def plain_text(cells: pd.Series) -> pd.Series:
     texts = cells.fillna("").str[:_MAX_CHARACTERS]
     if (texts == r"\N").any():  # PostgreSQL's and MySQL's text format.
         texts = texts.str.replace(r"\\[nrt]|\\(\\)", lambda found: found[1] or " ", regex=True)
-    texts = texts.map(_without_markup).astype(str).str.normalize("NFC")
+    marked = texts.str.contains("[>&\\\\\x00-\x1f\x7f-\x9f\u2028\u2029]")
+    texts = texts.mask(marked, texts[marked].map(_without_markup)).str.strip().str.normalize("NFC")
     return texts.mask(is_null(texts), "")
 
 
@@ -46,7 +47,7 @@ def _without_markup(text: str) -> str:
     text = _ENTITY.sub(_character, _without_tags(re.sub(r"""\\(["'])""", r"\1", text)))
     if "</" in text:  # Feeds escape whole paragraphs of HTML.
         text = _without_tags(text)
-    return _BREAKS.sub(" ", text).strip()
+    return _BREAKS.sub(" ", text)
 
 
 def _without_tags(text: str) -> str:

@@ -111,6 +111,7 @@ def open_table(
 ) -> Iterator[Table]:
     """Read files, globs and folders as one table. Temporary files go under `scratch`."""
     with (
+        _interruptible(),
         tempfile.TemporaryDirectory(dir=scratch) as folder,
         duckdb.connect(config=_CONFIG | {"temp_directory": folder}) as database,
     ):
@@ -129,3 +130,14 @@ def open_table(
         for key in filter(form.columns.get, layout):
             table.require(key)
         yield table
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Undo DuckDB's wrapping of Ctrl-C in a RuntimeError."""
+    try:
+        yield
+    except RuntimeError as error:
+        if "interrupted" in str(error):
+            raise KeyboardInterrupt from None
+        raise

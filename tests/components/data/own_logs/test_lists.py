@@ -57,6 +57,12 @@ def test_lists_and_clicks_as_separate_rows(imported):
     assert summary(result) == [["u", "", "a b c", "010"]]
 
 
+def test_a_flag_says_that_the_rows_own_article_is_the_click(imported):
+    table = ROWS.assign(shown=SHOWN, article_id="f")
+    result = imported(table, ARTICLES, "--dev-days=0", "--clicked-column=")
+    assert result.rows["labels"].tolist() == ["0001", "001", "010"]
+
+
 def test_an_impression_id_with_a_bar_is_no_list(imported):
     table = ROWS.assign(user_id="u", item=list("abc"), impression="home|1", clicked=[1, 0, 0])
     assert imported(table, ARTICLES, "--dev-days=0").rows["id"].tolist() == ["home|1"]

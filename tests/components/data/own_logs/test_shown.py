@@ -236,6 +236,7 @@ def test_a_title_keeps_its_quotation_marks(imported):
         (ONE, ARTICLES, ["--candidates=1"], "--candidates: "),
         (ONE, ARTICLES, ["--events=s3://logs/events.csv"], "--events"),
         (ONE, ARTICLES, ["--ebnerd=folder"], "--ebnerd has its own tables"),
+        (ONE.rename(columns={"clicked": "was_clicked"}), ARTICLES, [], "-column 'was_clicked'"),
         (ONE.drop(columns="article"), ARTICLES, [], "no column 'article_id'.*--article-column"),
     ],
 )
