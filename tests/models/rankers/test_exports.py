@@ -1,6 +1,6 @@
 """Every model's export gives the ranker's scores, and a few unlike ones meet the whole contract.
 
-`sfi` and `caum` meet the contract over gRPC, in tests/serving.
+`sfi` meets the contract over gRPC, in tests/serving.
 """
 
 import pytest
@@ -18,6 +18,7 @@ from tests.models.cases import (
     readers_for,
 )
 from tests.serving.contract import Contract
+from tests.serving.export.stock_ops import unsupported_ops
 
 # One reads every field and keeps word vectors, one reads the user's id, and one reads no text.
 WHOLE_CONTRACT = ("fusion", "lstur", "popularity")
@@ -42,6 +43,7 @@ def assert_serves_the_rankers_scores(call, case):
 @pytest.mark.parametrize("case", [case for case in CASES if case not in WHOLE_CONTRACT])
 def test_the_export_gives_the_rankers_scores(case, vocabulary, articles, tmp_path):
     export(ranker_of(case), vocabulary, None, articles[:60], SERVING, tmp_path, ["serving_default"])
+    assert unsupported_ops(tmp_path) == set()
     with Session(tmp_path) as session:
         assert_serves_the_rankers_scores(session.call, case)
 

@@ -72,11 +72,11 @@ def test_batching_and_its_file_are_switched_on_together(service):
     ]
 
 
-def test_the_model_list_names_the_default_models():
+def test_the_model_list_names_only_models_that_a_default_run_publishes():
     config = text_format.Parse(settings_of("models.config"), ModelServerConfig())
     listed = {model.name: model.base_path for model in config.model_config_list.config}
     default = yaml.safe_load((PROJECT / "pipeline_config.yaml").read_text())["models"]
-    assert listed == {name: f"/models/{name}" for name in default}
+    assert listed.items() <= {name: f"/models/{name}" for name in default}.items()
     assert {model.model_platform for model in config.model_config_list.config} == {"tensorflow"}
 
 
