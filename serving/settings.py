@@ -1,5 +1,7 @@
 """The serving contract's settings and limits. Imports no TensorFlow."""
 
+from typing import Literal
+
 from pydantic import Field, PositiveFloat
 
 from models.settings import Settings
@@ -23,8 +25,9 @@ THREADS_AN_OP = 1
 
 
 class ServingSettings(Settings):
-    """How `recommend` picks its list, and how long the catalog keeps an article."""
+    """What an export is made for, how `recommend` picks its list, and how long articles stay."""
 
+    device: Literal["cpu", "gpu"] = "cpu"
     current_hours: PositiveFloat = 48
     keep_days: PositiveFloat = 30
     shortlist: int = Field(100, ge=1, le=MAX_CANDIDATES)

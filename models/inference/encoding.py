@@ -57,6 +57,7 @@ def join(tables: Sequence[Encoded]) -> Encoded:
     if WORDS in joined:
         starts = tf.cumsum([tf.shape(table[WORDS])[0] for table in tables], exclusive=True)
         slots = [table[SLOTS] for table in tables]
+        starts = tf.cast(starts, slots[0].dtype)
         joined[SLOTS] = tf.concat(
             [tf.where(own > 0, own + starts[index], 0) for index, own in enumerate(slots)], 0
         )

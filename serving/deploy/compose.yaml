@@ -53,6 +53,11 @@ services:
     <<: *server
     profiles: [gpu]
     image: tensorflow/serving:2.21.0-gpu
+    # An export made with `serving.device: gpu` does not load without this flag.
+    entrypoint: [tensorflow_model_server, --xla_gpu_compilation_enabled=true]
+    environment:
+      # Scoring never rounds to TF32. This also keeps the encoding of sent articles from it.
+      NVIDIA_TF32_OVERRIDE: "0"
     deploy:
       resources:
         reservations:

@@ -18,6 +18,8 @@ from serving.lists.stories import story_numbers
 
 # The retriever's vector for an article, in float16, beside what the ranker encodes.
 RETRIEVAL = "retrieval"
+# The name in the graph of each variable that only look-ups and the retriever read.
+LISTING = "listing"
 # A reply can repeat a title thousands of times, so the copy kept for replies is cut to this.
 TITLE_CHARACTERS = 1_000
 
@@ -30,15 +32,19 @@ class EncodedCatalog(tf.Module):
 
     def __init__(self, placeholder: Encoded) -> None:
         super().__init__()
-        self.encoded = {name: _resizable(values) for name, values in placeholder.items()}
+        self.encoded = {
+            name: _resizable(values, LISTING if name == RETRIEVAL else "encoded")
+            for name, values in placeholder.items()
+        }
         listing = _listing({name: [] for name in (*ARTICLE_COLUMNS, "current")}, [], ())
-        self.listing = {name: _resizable(values) for name, values in listing.items()}
+        self.listing = {name: _resizable(values, LISTING) for name, values in listing.items()}
         if RETRIEVAL in placeholder:
-            self.pool_vectors = _resizable(tf.cast(placeholder[RETRIEVAL][:0], tf.float32))
+            self.pool_vectors = _resizable(tf.cast(placeholder[RETRIEVAL][:0], tf.float32), LISTING)
 
-    def read(self) -> tuple[Encoded, dict[str, Tensor]]:
-        """Views of the variables. Gathering from a variable itself makes later reads copy it."""
-        return tf.nest.map_structure(tf.convert_to_tensor, (dict(self.encoded), dict(self.listing)))
+
+def read(variables: Mapping[str, tf.Variable]) -> dict[str, Tensor]:
+    """Views of the variables. Gathering from a variable itself makes later reads copy it."""
+    return {name: variable.value() for name, variable in variables.items()}
 
 
 def find(listing: Mapping[str, Tensor], ids: Tensor) -> Tensor:
@@ -80,7 +86,7 @@ def load_catalog(
     listing = _listing(articles.iloc[order], digests[order], withdrawn)
     if len(added) or len(kept) < len(before["digests"]):
         rows = np.concatenate([[0], np.sort(kept_rows) + 1]).astype(np.int32)
-        old = {name: variable.value() for name, variable in catalog.encoded.items()}
+        old = read(catalog.encoded)
         parts = [select(old, rows)]
         for start in range(0, len(added), ARTICLES_AT_ONCE):
             chunk = added[start : start + ARTICLES_AT_ONCE]
@@ -129,5 +135,5 @@ def _hashes(texts: Tensor) -> Tensor:
     return tf.strings.to_hash_bucket_fast(texts, 2**63 - 1)
 
 
-def _resizable(values: Tensor) -> tf.Variable:
-    return tf.Variable(values, trainable=False, shape=[None, *values.shape[1:]])
+def _resizable(values: Tensor, name: str) -> tf.Variable:
+    return tf.Variable(values, trainable=False, name=name, shape=[None, *values.shape[1:]])

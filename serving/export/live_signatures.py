@@ -9,7 +9,7 @@ from models.encoded import Tensor
 from models.features.live.signals import SIGNALS
 from models.fitting.signal_lists import RANK, RECOMMEND
 from models.live_ranker import CONTENT_SHORTLIST, LiveRanker
-from serving.export.encoded_catalog import find, is_withdrawn
+from serving.export.encoded_catalog import find, is_withdrawn, read
 from serving.export.limits import first_error
 from serving.export.requests import read_request
 from serving.export.signatures import LOWEST, Outputs, Signatures
@@ -66,7 +66,7 @@ class LiveSignatures(Signatures):
     def retrieve(self, history: Tensor, category: Tensor) -> Outputs:
         """The retriever's picks among the current articles, for a service's shortlist."""
         request = self._shortlisted(history, category, 0.0)
-        _, listing = self.catalog.read()
+        listing = read(self.catalog.listing)
         return {
             "ids": tf.gather(listing["ids"], request.candidates.to_tensor()),
             "count": tf.cast(request.candidates.row_lengths(), tf.int32),
@@ -75,7 +75,7 @@ class LiveSignatures(Signatures):
 
     def _recommendation_weights(self) -> tuple[Tensor, Tensor]:
         """Scores the snapshot's articles as a new visitor had them, and any other by its age."""
-        _, listing = self.catalog.read()
+        listing = read(self.catalog.listing)
         best_first = np.sort(self.snapshot_scores)[::-1].tolist() or [0.0]
         since = tf.cast(listing["news_times"] - self.snapshot.time, tf.float32)
         start = tf.where(since > 0, best_first[:NEW_ARTICLE_PLACE][-1], best_first[-1])
@@ -88,7 +88,7 @@ class LiveSignatures(Signatures):
     def _rank_with_signals(
         self, task: str, user: Tensor, history: Tensor, candidates: Tensor, signals: Tensor
     ) -> Outputs:
-        _, listing = self.catalog.read()
+        listing = read(self.catalog.listing)
         request = read_request(history, candidates)
         expected = request.candidates.row_lengths() * _BYTES_A_CANDIDATE
         wrong_size = tf.cast(tf.strings.length(signals), tf.int64) != expected

@@ -10,7 +10,7 @@ import tensorflow_text  # noqa: F401 - registers the ops that exports tokenize w
 
 from models.errors import InputError
 from serving.export.encoded_catalog import load_catalog
-from serving.export.layout import glob_safe_path
+from serving.export.layout import glob_safe_path, warmup_requests
 from serving.export.warmup import write_warmup_requests
 
 # The version of what `load_catalog` relies on: the catalog's variables and the `encode` function.
@@ -28,6 +28,7 @@ class Export:
             raise InputError(f"{path} was written by a later Newsstand. Upgrade to open it.")
         self.signatures = self._root.signatures
         self._graph = (path / "saved_model.pb").read_bytes()
+        self._warmup_readers = {len(r.inputs["user"].string_val) for r in warmup_requests(path)}
 
     def call(self, signature: str, **inputs: Sequence[str | bytes]) -> dict[str, np.ndarray]:
         """Run `signature` on a string for each reader. Output strings are `bytes`."""
@@ -44,4 +45,5 @@ class Export:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "saved_model.pb").write_bytes(self._graph)
         tf.train.Checkpoint(self._root).write(str(folder / "variables" / "variables"))
-        write_warmup_requests(folder, self._root.catalog, self._root.signatures)
+        catalog, signatures = self._root.catalog, self._root.signatures
+        write_warmup_requests(folder, catalog, signatures, self._warmup_readers or {1})

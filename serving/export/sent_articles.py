@@ -1,11 +1,13 @@
 """Parses the `articles` input inside the graph. Bad articles fail only their own reader."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from models.encoded import Tensor
+from models.encoded import Encoded, Tensor
 from models.settings import ARTICLE_COLUMNS
+from serving.export.encoded_catalog import RETRIEVAL
 from serving.export.limits import first_error, over_reader_limit, over_total_limit
 from serving.settings import (
     MAX_ARTICLES,
@@ -23,6 +25,27 @@ class SentArticles(NamedTuple):
     columns: dict[str, Tensor]  # the articles of all readers, concatenated
     readers: Tensor  # the number of the reader who sent each
     error: Tensor  # [readers]
+
+
+class SentRows(NamedTuple):
+    """Sent articles as rows that are numbered after the catalog's, from `first` on."""
+
+    columns: dict[str, Tensor]
+    first: Tensor
+    encode: Callable[[dict[str, Tensor]], Encoded]
+
+    def among(self, rows: Tensor) -> Tensor:
+        """The distinct sent ones of `rows`, in order."""
+        return tf.sort(tf.unique(tf.boolean_mask(rows, rows >= self.first)).y)
+
+    def encode_rows(self, rows: Tensor) -> Encoded:
+        """A table of the placeholder article and then the sent articles `rows`."""
+        columns = {
+            name: tf.gather(texts, rows - self.first) for name, texts in self.columns.items()
+        }
+        with tf.device(None):  # on a GPU, if there is one
+            encoded = self.encode(columns)
+        return {name: values for name, values in encoded.items() if name != RETRIEVAL}
 
 
 def parse_articles(serialized: Tensor) -> SentArticles:

@@ -1,21 +1,20 @@
 """The four signatures of the serving contract, for any ranker."""
 
 from collections.abc import Callable
-from functools import partial
 
 import tensorflow as tf
 
-from models.encoded import Encoded, Tensor, take
+from models.encoded import Encoded, Tensor
 from models.features.featuriser import Featuriser
 from models.features.history import newest_clicks
-from models.inference.encoding import join, select
-from models.inference.scoring import ArticlesAt, Scorer, score_readers
 from models.two_tower import TwoTower
 from serving.export.categories import find_categories
-from serving.export.encoded_catalog import RETRIEVAL, EncodedCatalog, find, is_withdrawn
+from serving.export.cpu_scorer import CpuScorer
+from serving.export.encoded_catalog import RETRIEVAL, EncodedCatalog, find, is_withdrawn, read
+from serving.export.gpu.scorer import GpuScorer
 from serving.export.limits import over_total_limit
 from serving.export.requests import Request, read_request
-from serving.export.sent_articles import find_sent, parse_articles
+from serving.export.sent_articles import SentRows, find_sent, parse_articles
 from serving.export.shortlist import best_of_each_story, shortlists
 from serving.settings import MAX_TOTAL_CANDIDATES, ServingSettings
 
@@ -35,7 +34,7 @@ class Signatures:
         catalog: EncodedCatalog,
         featuriser: Featuriser,
         encode: Callable[[dict[str, Tensor]], Encoded],
-        scorer: Scorer,
+        scorer: CpuScorer | GpuScorer,
         retriever: TwoTower | None,
         settings: ServingSettings,
     ) -> None:
@@ -52,7 +51,7 @@ class Signatures:
         # Padding makes up most of a wide reply, so here it counts towards the limit.
         request = self._in_catalog(read_request(history, candidates, padded=True))
         outputs = self._rank(user, request, explain=True)
-        _, listing = self.catalog.read()
+        listing = read(self.catalog.listing)
         clicks = tf.maximum(newest_clicks(request.history), 0)
         # The placeholder that stands in for an empty history gets no weight.
         weights = outputs["weights"][:, :, : tf.shape(clicks)[1]]
@@ -68,7 +67,7 @@ class Signatures:
         self, user: Tensor, history: Tensor, candidates: Tensor, articles: Tensor
     ) -> Outputs:
         """Score candidates, where candidates and clicks may be articles sent in the request."""
-        encoded, listing = self.catalog.read()
+        listing = read(self.catalog.listing)
         sent = parse_articles(articles)
         request = read_request(history, candidates, sent.error)
         # Sent articles are numbered after the catalog's rows.
@@ -80,31 +79,11 @@ class Signatures:
             return ids.with_values(tf.where(own, first_sent + place, find(listing, ids.values)))
 
         rows = Request(rows_of(request.history), rows_of(request.candidates), request.error)
-        clicks = newest_clicks(rows.history)
-
-        def articles_of(reader: Tensor) -> ArticlesAt:
-            """Encode, once, the sent articles that this reader's scores depend on."""
-            needed = tf.concat([clicks[reader], rows.candidates[reader]], 0)
-            used = tf.sort(tf.unique(tf.boolean_mask(needed, needed >= first_sent)).y)
-            columns = {
-                name: tf.gather(texts, used - first_sent) for name, texts in sent.columns.items()
-            }
-            fresh = self.encode(columns)  # after a placeholder in row 0
-
-            def articles_at(rows: Tensor) -> Encoded:
-                own = rows >= first_sent
-                from_catalog = select(encoded, tf.where(own, 0, rows))
-                from_reader = select(fresh, tf.where(own, tf.searchsorted(used, rows) + 1, 0))
-                order = tf.range(tf.size(rows)) + tf.where(own, tf.size(rows), 0)
-                return take(join([from_catalog, from_reader]), order)
-
-            return articles_at
-
-        return self._rank(user, rows, articles_of)
+        return self._rank(user, rows, SentRows(sent.columns, first_sent, self.encode))
 
     def recommend(self, user: Tensor, history: Tensor, category: Tensor) -> Outputs:
         """Shortlist current, unread articles, and return the ranker's best of each story."""
-        _, listing = self.catalog.read()
+        listing = read(self.catalog.listing)
         weight, priors = self._recommendation_weights()
         request = self._shortlisted(history, category, tf.gather(priors, listing["pool"]))
         shortlist, ranked = request.candidates, self._rank(user, request)
@@ -130,17 +109,17 @@ class Signatures:
 
     def _recommendation_weights(self) -> tuple[Tensor, Tensor]:
         """What `recommend` multiplies the ranker's scores by, and adds for each catalog row."""
-        _, listing = self.catalog.read()
+        listing = read(self.catalog.listing)
         return 1.0, tf.zeros(tf.size(listing["ids"]))
 
     def _shortlisted(self, history: Tensor, category: Tensor, priors: Tensor) -> Request:
         """A request for the retriever's picks. `priors` is added to its scores for the pool."""
         assert self.retriever is not None
-        encoded, listing = self.catalog.read()
+        listing = read(self.catalog.listing)
         categories, error = find_categories(listing, category)
         request = self._in_catalog(read_request(history, tf.zeros_like(history), error))
         clicks = tf.maximum(newest_clicks(request.history), 0)
-        vectors = tf.cast(tf.gather(encoded[RETRIEVAL], clicks), tf.float32)
+        vectors = tf.cast(tf.gather(self.catalog.encoded[RETRIEVAL].value(), clicks), tf.float32)
         queries = self.retriever.readers(vectors, clicks > 0)
         pool = self.catalog.pool_vectors.value()
         shortlist = shortlists(
@@ -153,27 +132,16 @@ class Signatures:
 
     def _in_catalog(self, request: Request) -> Request:
         """The request with catalog rows in place of its ids."""
-        _, listing = self.catalog.read()
+        listing = read(self.catalog.listing)
         history, candidates = (ids.with_values(find(listing, ids.values)) for ids in request[:2])
         return Request(history, candidates, request.error)
 
     def _rank(
-        self,
-        user: Tensor,
-        request: Request,
-        articles_of: Callable[[Tensor], ArticlesAt] | None = None,
-        explain: bool = False,
+        self, user: Tensor, request: Request, sent: SentRows | None = None, explain: bool = False
     ) -> Outputs:
-        encoded, _ = self.catalog.read()
-        candidates = request.candidates
-        scores, *weights = score_readers(
-            self.scorer,
-            articles_of or (lambda _: partial(select, encoded)),
-            newest_clicks(request.history),
-            self.featuriser.users(user),
-            candidates,
-            explain,
-        )
+        history, candidates = newest_clicks(request.history), request.candidates
+        users = self.featuriser.users(user)
+        scores, *weights = self.scorer(history, users, candidates, sent, explain)
         known = candidates.to_tensor() > 0
         outputs = {
             "scores": tf.where(known, candidates.with_values(scores).to_tensor(), LOWEST),

@@ -11,8 +11,13 @@ from serving.export.layout import WARMUP_FILE
 from serving.protocol import predict_request, serialize_articles
 
 
-def write_warmup_requests(folder: Path, catalog: Any, signatures: Collection[str]) -> None:
-    """Write a request for each signature, from a made-up reader of the first articles."""
+def write_warmup_requests(
+    folder: Path, catalog: Any, signatures: Collection[str], readers: Collection[int]
+) -> None:
+    """Write a request for each signature, from a made-up reader of the first articles.
+
+    `serving_default` gets one for each number of `readers`. Signatures share what those compile.
+    """
     ids = catalog.listing["ids"].numpy()[1:61]
     reader = {"user": [b""], "history": [b" ".join(ids[:25])]}
     ranking = reader | {"candidates": [b" ".join([b"warm-up", *ids[::-1][:35]])]}
@@ -27,9 +32,15 @@ def write_warmup_requests(folder: Path, catalog: Any, signatures: Collection[str
         "rank_list": reader | {"candidates": [b""], "signals": [b""]},
         "rank_shortlist": reader | {"candidates": [b""], "signals": [b""]},
     }
+    requests = [
+        (signature, count)
+        for signature in sorted(signatures)
+        for count in (sorted(readers) if signature == "serving_default" else [1])
+    ]
     path = folder / WARMUP_FILE
     path.parent.mkdir(exist_ok=True)
     with tf.io.TFRecordWriter(str(path)) as writer:
-        for signature in sorted(signatures):
-            request = predict_request("", signature, inputs[signature])
+        for signature, count in requests:
+            copies = {name: strings * count for name, strings in inputs[signature].items()}
+            request = predict_request("", signature, copies)
             writer.write(PredictionLog(predict_log=PredictLog(request=request)).SerializeToString())

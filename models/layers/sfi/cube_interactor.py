@@ -9,7 +9,7 @@ from keras import ops
 from models.encoded import Tensor
 from models.layers.base import Layer
 from models.layers.gather import gather
-from models.layers.padding import indices_to_compute, lengths
+from models.layers.padding import MASKED, indices_to_compute, lengths, shapes_are_fixed
 from models.layers.sfi.folding import POOL, DepthFold
 from models.layers.sfi.matches import Pairing, word_matches
 from models.settings import TITLE_LENGTH
@@ -31,6 +31,8 @@ class CubeInteractor(Layer):
       is one matrix product, over just the places of the windows that touch words.
     - The depth beyond a short history gives the same for every pair, and is computed once.
 
+    Under XLA, where no padding can be skipped, the first convolution is the plain Conv3D.
+
     >>> from models.layers.sfi.matches import example_pairing
     >>> CubeInteractor(selected=2, levels=3)(example_pairing()).shape
     TensorShape([3, 144])
@@ -49,6 +51,8 @@ class CubeInteractor(Layer):
         self.features = self.second_fold.pooled * ceil(WINDOWS / POOL) ** 2 * filters[1]
 
     def call(self, pairing: Pairing) -> Tensor:
+        if shapes_are_fixed():
+            return self._second_stage(*self._whole_first_stage(pairing))
         needed = self._windows_with_words(pairing)
         needed = needed[:, :, : self.first_fold.tiles_in_use(ops.any(needed, (0, 1, 3, 4)))]
         return self._second_stage(*self._first_stage(pairing, needed))
@@ -77,6 +81,21 @@ class CubeInteractor(Layer):
         convolved = ops.reshape(convolved, (-1, POOL**2, kernel.shape[1]))
         results = ops.relu(fold.pool(convolved, plane % tiles) + self.first_bias)
         return results, ops.swapaxes(ops.reshape(rows, (-1, tiles, WINDOWS**2)), 1, 2)
+
+    def _whole_first_stage(self, pairing: Pairing) -> tuple[Tensor, Tensor]:
+        """`_first_stage` on every window. On a GPU this is faster, in half the memory."""
+        depth, levels = self.first_fold.depth, self.first_kernel.shape[3]
+        cube = ops.transpose(word_matches(pairing), (0, 4, 2, 3, 5, 1))
+        cube = ops.reshape(cube, (-1, depth, TITLE_LENGTH, TITLE_LENGTH, levels))
+        convolved = ops.conv(cube, self.first_kernel, padding="same")
+        to_whole_windows = [(0, -size % POOL) for size in convolved.shape[1:4]]
+        convolved = ops.pad(convolved, [(0, 0), *to_whole_windows, (0, 0)], constant_values=MASKED)
+        results = ops.relu(ops.max_pool(convolved, POOL) + self.first_bias)
+        tiles, filters = self.first_fold.tiles, results.shape[4]
+        results = ops.transpose(results, (0, 2, 3, 1, 4))  # [pairs, 7, 7, pooled depth, filters]
+        results = ops.reshape(results, (-1, self.first_fold.pooled // tiles, filters))
+        rows = ops.arange(ops.shape(results)[0], dtype="int32")
+        return results, ops.reshape(rows, (-1, WINDOWS**2, tiles))
 
     def _windows_with_words(self, pairing: Pairing) -> Tensor:
         """`[groups, candidates, tiles, 7, 7]`: whether a window reads any pair of words."""

@@ -13,7 +13,7 @@ from keras import ops
 
 from models.encoded import Tensor
 from models.layers.gather import gather
-from models.layers.padding import MASKED, shapes_are_fixed
+from models.layers.padding import MASKED
 
 POOL = 3
 MAX_UNTILED_DEPTH = 5
@@ -35,7 +35,7 @@ class DepthFold:
 
     def tiles_in_use(self, in_use: Tensor) -> Tensor:
         """Count the leading tiles up to the last one that `in_use` marks; at least one."""
-        if not self.overlap or shapes_are_fixed():
+        if not self.overlap:
             return self.tiles
         return ops.max(ops.where(in_use, np.arange(1, self.tiles + 1, dtype="int32"), 1))
 

@@ -43,6 +43,11 @@ def test_the_images_are_the_tensorflow_that_exports():
     assert (SERVICES["cpu"]["image"], SERVICES["gpu"]["image"]) == (image, f"{image}-gpu")
 
 
+def test_the_gpu_server_runs_compiled_programs_and_never_rounds_to_tf32():
+    assert "--xla_gpu_compilation_enabled=true" in SERVICES["gpu"]["entrypoint"]
+    assert SERVICES["gpu"]["environment"] == {"NVIDIA_TF32_OVERRIDE": "0"}
+
+
 def test_ports_are_published_on_loopback_only(service):
     assert service["ports"] == ["127.0.0.1:8500:8500", "127.0.0.1:8501:8501"]
 

@@ -16,6 +16,8 @@ TEXT_OPS = {
     "SentencepieceOp": "_sentencepiece_tokenizer.so",
     "SentencepieceTokenizeOp": "_sentencepiece_tokenizer.so",
 }
+# Linked with `xla_gpu_jit`, and run only with `--xla_gpu_compilation_enabled`.
+XLA_OPS = {"XlaCallModule"}
 NEED_PYTHON = {"PyFunc", "PyFuncStateless", "EagerPyFunc"}
 # Other values need ICU's data file.
 ATTRIBUTES = {
@@ -30,7 +32,12 @@ def unsupported_ops(folder):
     (meta_graph,) = SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs
     graph = meta_graph.graph_def
     functions = graph.library.function
-    allowed = {*dir(tf.raw_ops), *TEXT_OPS, *(f.signature.name for f in functions)} - NEED_PYTHON
+    allowed = {
+        *dir(tf.raw_ops),
+        *TEXT_OPS,
+        *XLA_OPS,
+        *(f.signature.name for f in functions),
+    } - NEED_PYTHON
     found = set()
     for node in [*graph.node, *(node for function in functions for node in function.node_def)]:
         if node.op not in allowed:
