@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
+YARDSTICK := $(VENV)/yardstick
 
 .PHONY: run test lint bench requirements
 
@@ -18,15 +19,21 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: $(INSTALLED)
-	$(BIN)/python -m benchmarks.speed sfi caum --paths score bulk train --impressions 3000
-	$(BIN)/python -m benchmarks.speed --paths score train plain --articles 5000 --impressions 500 \
+bench: $(INSTALLED) $(YARDSTICK)/installed
+	$(BIN)/python -m benchmarks.speed sfi caum fim nrms --impressions 3000 \
+		--yardstick $(YARDSTICK)/bin/python
+	$(BIN)/python -m benchmarks.speed --paths score train --articles 5000 --impressions 500 \
 		--seconds 1.5 $(ARGS)
-	$(BIN)/python -m benchmarks.speed sfi caum --paths score --articles 5000 --title-words 5
-	$(BIN)/python -m benchmarks.speed sfi caum --paths score --articles 5000 --title-words 30
 	$(BIN)/python -m benchmarks.interfaces
 	$(BIN)/python -m benchmarks.data_steps
 	$(BIN)/python -m benchmarks.demo
+
+# The `yardstick` extra gets an environment of its own, so that PyTorch changes none of the pins.
+$(YARDSTICK)/installed: | $(INSTALLED)
+	$(BIN)/python -m venv $(YARDSTICK)
+	$(YARDSTICK)/bin/python -m pip install --disable-pip-version-check $$($(BIN)/python -c 'import tomllib; \
+		print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["yardstick"])')
+	touch $@
 
 # Needs uv. Keeps the pins that still fit; ARGS=--upgrade moves them.
 requirements:

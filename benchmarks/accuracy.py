@@ -1,4 +1,4 @@
-"""The AUC of models on rolling splits of real logs, on replayed histories, and on stories.
+"""Measures models' AUC on rolling splits of real logs, replayed histories and generated logs.
 
     python -m benchmarks.accuracy rolling MIND_FOLDER... --models fusion,similarity
     python -m benchmarks.accuracy replay MIND_FOLDER... --readers 30 600
@@ -32,7 +32,7 @@ from pipeline.graph.store import Store
 from pipeline.graph.wiring import Graph
 
 BASELINE = "similarity"
-# 7,200 impressions to train on and 2,000 to score. A fifth of the stories break after training.
+# 7,200 impressions to train on and 2,000 to score. A fifth of the stories start after training.
 STORIES = DemoSettings(impressions=10_000, articles=4800, stories=240)
 
 
@@ -55,7 +55,7 @@ def impression_aucs(
 
 
 def measure(logs: Path, arguments: argparse.Namespace) -> pd.DataFrame:
-    """A row for each impression of `logs/dev`, and a column for each model: its mean over seeds."""
+    """Each model's AUC, as a mean over seeds, in a row for each impression of `logs/dev`."""
     values = {"data": {split: logs / split for split in ("train", "dev")}, "seeds": arguments.seeds}
     for assignment in arguments.set:
         values = override(values, assignment)
@@ -76,15 +76,17 @@ def measure(logs: Path, arguments: argparse.Namespace) -> pd.DataFrame:
 
 
 def interval(values: pd.Series) -> str:
+    """The mean and its margin of error, for `values` indexed by user."""
     return f"{values.mean():.3f} ± {margin(values.to_numpy(), values.index.to_numpy()):.3f}"
 
 
 def intervals(aucs: pd.DataFrame) -> pd.DataFrame:
-    leads = aucs.sub(aucs[BASELINE], axis=0)
-    return pd.DataFrame({"AUC": aucs.apply(interval), f"above {BASELINE}": leads.apply(interval)})
+    gains = aucs.sub(aucs[BASELINE], axis=0)
+    return pd.DataFrame({"AUC": aucs.apply(interval), f"above {BASELINE}": gains.apply(interval)})
 
 
 def rolling(arguments: argparse.Namespace) -> pd.DataFrame:
+    """Score each day of real logs after training on the days before it."""
     splits = real_logs.rolling_splits(arguments.sources, arguments.root / "logs")
     days = {logs.name: measure(logs, arguments) for logs in splits}
     table = pd.DataFrame({day: aucs.mean().round(3) for day, aucs in days.items()})
@@ -92,6 +94,7 @@ def rolling(arguments: argparse.Namespace) -> pd.DataFrame:
 
 
 def replay(arguments: argparse.Namespace) -> pd.DataFrame:
+    """Score real histories replayed click by click, for each number of training readers."""
     tables = {}
     for readers in arguments.readers:
         logs = arguments.root / "logs" / f"replay-{readers}"
@@ -101,9 +104,10 @@ def replay(arguments: argparse.Namespace) -> pd.DataFrame:
 
 
 def stories(arguments: argparse.Namespace) -> pd.DataFrame:
+    """Score generated logs, whose best possible AUC is known, for each size of training log."""
     rows = {}
     for size in arguments.impressions:
-        # `size` is the training logs' alone: every size is scored on the same impressions.
+        # Only the training logs are cut: every size is scored on the same impressions.
         logs = arguments.root / "logs" / f"stories-{size}"
         best = generate(logs, STORIES)
         behaviors = logs / "train" / BEHAVIORS
@@ -115,7 +119,9 @@ def stories(arguments: argparse.Namespace) -> pd.DataFrame:
         rows[size] = {"best": f"{best:.3f}"}
         for name in arguments.models:
             rows[size][name] = interval(aucs[name])
-            rows[size][f"{name}, of the way"] = f"{(aucs[name].mean() - 0.5) / (best - 0.5):.0%}"
+            rows[size][f"{name}, share of the best gain"] = (
+                f"{(aucs[name].mean() - 0.5) / (best - 0.5):.0%}"
+            )
             if name != BASELINE:
                 rows[size][f"{name} above {BASELINE}"] = interval(aucs[name] - aucs[BASELINE])
     return pd.DataFrame(rows)

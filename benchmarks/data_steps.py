@@ -1,7 +1,7 @@
 """Times the data steps, and their peak memory, on generated logs of MIND's shape.
 
-Beam's flags pass through. Processor time and memory are those of this process, without any
-workers in others. Runners that write the same bytes print the same digest.
+Beam's flags pass through. CPU time and memory are this process's, and leave out any worker
+processes. Runners that write the same bytes print the same digest.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Times `--help`, the demo and its repeat, as they are typed. The demo prints each step's time."""
+"""Times `--help`, the demo and its repeat, as whole commands. The demo prints each step's time."""
 
 import os
 import subprocess

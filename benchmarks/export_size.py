@@ -1,4 +1,4 @@
-"""The size of a model's export with a catalog and a vocabulary like those of MIND's large edition.
+"""Measures the size of an export with a catalog and a vocabulary as large as MIND-large's.
 
 The model is untrained and the articles are generated: only their number and length matter here.
 """

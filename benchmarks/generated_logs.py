@@ -1,4 +1,4 @@
-"""Logs of MIND's shape for the full-size benchmarks, and the memory that those have used."""
+"""Generates logs of MIND's shape for the full-size benchmarks, and reads peak memory."""
 
 import argparse
 import multiprocessing
@@ -8,7 +8,7 @@ from pathlib import Path
 from components.data.settings import MIND_SHAPE, DemoSettings
 
 SPLITS = ("train", "dev", "test")
-_MOST_DRAWN = 250_000
+_MAX_GENERATED_IMPRESSIONS = 250_000
 
 
 def add_log_flags(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +19,7 @@ def add_log_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def logs_for(arguments: argparse.Namespace, scratch: Path) -> Path:
+    """The folder of the logs that the flags ask for, generated unless it exists."""
     logs = arguments.logs or scratch / "logs"
     if not logs.exists():
         # In another process, so that its memory is not counted.
@@ -33,10 +34,10 @@ def peak_gib() -> float:
 
 
 def _generate(logs: Path, impressions: int, articles: int) -> None:
-    """A long log is copies of a shorter one, each with readers of its own, which is far quicker."""
+    """Write the logs. For speed, a long log is copies of a shorter one, each with new readers."""
     from components.data.demo import generate
 
-    copies = -(-impressions // _MOST_DRAWN)
+    copies = -(-impressions // _MAX_GENERATED_IMPRESSIONS)
     generate(logs, DemoSettings(impressions=impressions // copies, articles=articles, **MIND_SHAPE))
     for path in logs.glob("*/behaviors.tsv"):
         rows = path.read_bytes().splitlines(keepends=True)

@@ -1,4 +1,4 @@
-"""An invented Russian newsroom's two tables. The tests use it too."""
+"""Generates the events and articles tables of a Russian news site. The tests use it too."""
 
 import numpy as np
 import pandas as pd
@@ -39,13 +39,13 @@ def newsroom(
             "published": pd.to_datetime(START + published, unit="s", utc=True),
         }
     )
-    appeal = random.lognormal(0, 1, articles) * np.exp(published / _DAY)
+    popularity = random.lognormal(0, 1, articles) * np.exp(published / _DAY)
 
     def choose(times: np.ndarray, topics: np.ndarray) -> np.ndarray:
         chosen = np.zeros(len(times), np.int64)
         for number in range(len(TOPICS)):
             own, rows = np.flatnonzero(topic == number), topics == number
-            total = np.cumsum(appeal[own])
+            total = np.cumsum(popularity[own])
             so_far = total[published[own].searchsorted(times[rows]) - 1]
             chosen[rows] = own[total.searchsorted(random.random(rows.sum()) * so_far)]
         return chosen
@@ -54,8 +54,10 @@ def newsroom(
     times = np.sort(random.uniform(0, days * _DAY, clicks)).repeat(width)
     users = random.integers(readers, size=clicks).repeat(width)
     clicked = np.arange(len(times)) % width == 0
-    by_taste = clicked & (random.random(len(times)) < taste)
-    topics = np.where(by_taste, users, random.integers(len(TOPICS), size=len(times))) % len(TOPICS)
+    on_own_topic = clicked & (random.random(len(times)) < taste)
+    topics = np.where(on_own_topic, users, random.integers(len(TOPICS), size=len(times))) % len(
+        TOPICS
+    )
     events = pd.DataFrame(
         {
             "user_id": pd.Index([f"{n:08}" for n in range(readers)]).take(users),

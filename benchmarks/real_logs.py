@@ -1,4 +1,4 @@
-"""Labelled MIND folders, cut anew into pairs of `train` and `dev`."""
+"""Splits labelled MIND folders again, into new pairs of `train` and `dev`."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
@@ -9,7 +9,7 @@ import numpy as np
 from components.data.mind.source import BEHAVIORS, ENTITIES, NEWS
 from components.data.mind.writing import mind_times
 
-LEAST_TRAINING_DAYS = 2
+MIN_TRAINING_DAYS = 2
 # Of a replayed reader's newest clicks, so many are trained on and so many scored.
 TRAINED_CLICKS, SCORED_CLICKS = 20, 4
 SCORED_READERS, NEGATIVES = 600, 9
@@ -23,7 +23,7 @@ def rolling_splits(sources: Sequence[Path], out: Path) -> Iterator[Path]:
     days: dict[date, list[Row]] = {}
     for row in _rows(sources):
         days.setdefault(datetime.strptime(row[1].split()[0], "%m/%d/%Y").date(), []).append(row)
-    for day in sorted(days)[LEAST_TRAINING_DAYS:]:
+    for day in sorted(days)[MIN_TRAINING_DAYS:]:
         earlier = [row for other in sorted(days) if other < day for row in days[other]]
         _write(out / str(day) / "train", earlier, sources)
         _write(out / str(day) / "dev", days[day], sources)
@@ -31,7 +31,7 @@ def rolling_splits(sources: Sequence[Path], out: Path) -> Iterator[Path]:
 
 
 def replay(sources: Sequence[Path], readers: int, out: Path) -> None:
-    """Histories replayed as a publisher logs them: each click joins its reader's next history.
+    """Write logs that replay real histories: each click joins its reader's next history.
 
     `train` has `readers` readers, and `dev` the later clicks of the same `SCORED_READERS` whatever
     that number is. A click's negatives are drawn from the other readers' clicks at that step.
@@ -49,8 +49,8 @@ def replay(sources: Sequence[Path], readers: int, out: Path) -> None:
         for step, time in zip(steps, times, strict=True):
             for reader, own in enumerate(clicks):
                 others = random.permutation(clicks[~np.isin(clicks[:, step], own), step])
-                passed = [f"{id_}-0" for id_ in list(dict.fromkeys(others))[:NEGATIVES]]
-                shown = random.permutation([f"{own[step]}-1", *passed])
+                non_clicks = [f"{id_}-0" for id_ in list(dict.fromkeys(others))[:NEGATIVES]]
+                shown = random.permutation([f"{own[step]}-1", *non_clicks])
                 yield [f"U{reader}", time, " ".join(own[:step]), " ".join(shown)]
 
     first_scored = 1 + TRAINED_CLICKS
@@ -68,7 +68,7 @@ def _rows(sources: Sequence[Path]) -> list[Row]:
 
 
 def _write(folder: Path, rows: Sequence[Row], sources: Sequence[Path]) -> None:
-    """A split lists only its own articles, so that training sees no later title."""
+    """Write a split with only the articles that it uses, so that training sees no later title."""
     used = {id_ for row in rows for id_ in row[2].split()}
     used |= {entry.rpartition("-")[0] for row in rows for entry in row[3].split()}
     news, entities = (

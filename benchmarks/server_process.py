@@ -1,4 +1,4 @@
-"""The stand-in in a process of its own, on free loopback ports. The tests use it too."""
+"""Runs the stand-in server in a subprocess, on free loopback ports. The tests use it too."""
 
 import re
 import socket
@@ -27,7 +27,7 @@ def free_ports(count: int) -> list[int]:
 
 
 def memory_mb(pid: int, measure: str) -> float:
-    """`VmRSS` is a process's resident memory, and `VmHWM` its peak. 0 once it has ended."""
+    """A process's memory in MB: `VmRSS` is resident and `VmHWM` the peak. 0 once it has ended."""
     found = re.search(rf"{measure}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
     return int(found[1]) * 1024 / 1e6 if found else 0
 

@@ -1,6 +1,6 @@
 """Times every model's scoring, bulk prediction and training on generated logs of MIND's shape.
 
-Each model runs in a process of its own, for the sake of peak memory. A model is a name, or
+Each model runs in a process of its own, so that its peak memory is its own. A model is a name, or
 a name with settings, as in `sfi:selected=25`. Prints Markdown.
 """
 
@@ -19,6 +19,7 @@ import yaml
 
 from benchmarks import workload
 from benchmarks.generated_logs import peak_gib
+from benchmarks.timing import yardstick_rate
 from components.data.text.settings import TextSettings
 from components.support.settings import BeamOptions
 from models.architectures import BUILT_IN
@@ -26,9 +27,13 @@ from models.fitting.settings import ModelSpec, TrainSettings
 from models.runtime import start_tensorflow
 from serving.settings import THREADS_AN_OP
 
-PATHS = ("score", "bulk", "train", "plain")
+PATHS = ("score", "bulk", "train")
 OTHER_SIZES = ("sfi:selected=10", "sfi:selected=25", "sfi:selected=50")
-# Every length of history once.
+# FIM's training would take the yardstick more memory than most machines have.
+YARDSTICK_JOBS = {"fim-score"} | {
+    f"{m}-{p}" for m in ("sfi", "caum", "nrms") for p in ("score", "train")
+}
+# A round has one reader for each length of history.
 CALLS_IN_A_ROUND = 51
 
 
@@ -40,31 +45,45 @@ def prepare(folder: Path, flags: argparse.Namespace) -> None:
     from components.transform import transform
 
     workload.write_logs(folder / "logs", flags.impressions, catalog_for(flags))
-    train, transformed, text = (_new(folder / name) for name in ("train", "transformed", "text"))
+    train, transformed, text = (
+        _make_folder(folder / name) for name in ("train", "transformed", "text")
+    )
     example_gen(source=folder / "logs", beam=BeamOptions(), out=train)
     transform(train=train, validation_share=0.1, beam=BeamOptions(), out=transformed)
     text_embedder(transformed=transformed, settings=TextSettings(pretrained="none"), out=text)
 
 
 def measure(model: str, folder: Path, flags: argparse.Namespace) -> dict[str, float]:
+    """One model's row of the table."""
     start_tensorflow()
-    from benchmarks.plain_speed import plain_rates
-
     name, *pairs = model.split(":")
     settings = {key: yaml.safe_load(value) for key, value in (pair.split("=") for pair in pairs)}
     figures = {}
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        own = Path(scratch)
+        model_folder = Path(scratch)
         if {"score", "bulk"} & set(flags.paths):
-            workload.export_model(own / "model", name, catalog_for(flags), False, **settings)
+            workload.export_model(
+                model_folder / "model", name, catalog_for(flags), False, **settings
+            )
         if "score" in flags.paths:
-            figures |= scoring(own / "model", flags)
+            figures |= scoring(model_folder / "model", flags)
         if "bulk" in flags.paths:
-            figures |= bulk_prediction(own, folder / "train")
+            figures |= bulk_prediction(model_folder, folder / "train")
         if "train" in flags.paths:
-            figures |= training(name, settings, folder, own)
+            figures |= training(name, settings, folder, model_folder)
     figures["Peak GiB"] = peak_gib()
-    return figures | (plain_rates(model) if "plain" in flags.paths else {})
+    return figures
+
+
+def against_yardstick(model: str, figures: dict, flags: argparse.Namespace) -> dict[str, float]:
+    """The PyTorch yardstick's rates, and ours as multiples of them, if it has this model."""
+    compared = {}
+    for path, column in (("score", "Candidates/s"), ("train", "Clicks/s")):
+        if column in figures and (job := f"{model}-{path}") in YARDSTICK_JOBS:
+            rate = yardstick_rate(flags.yardstick, job, f"--seconds={flags.seconds}")
+            compared[f"Yardstick {column.lower()}"] = rate
+            compared[f"Ratio to {path}"] = figures[column] / rate
+    return compared
 
 
 def catalog_for(flags: argparse.Namespace) -> pd.DataFrame:
@@ -72,7 +91,7 @@ def catalog_for(flags: argparse.Namespace) -> pd.DataFrame:
 
 
 def scoring(export: Path, flags: argparse.Namespace) -> dict[str, float]:
-    """One impression a call, never the same one twice."""
+    """Time the export on one impression a call, never the same one twice."""
     from serving.export.session import Session
 
     def timed(varied: bool) -> tuple[float, np.ndarray]:
@@ -94,30 +113,32 @@ def scoring(export: Path, flags: argparse.Namespace) -> dict[str, float]:
 
 
 def bulk_prediction(export: Path, split: Path) -> dict[str, float]:
-    """The whole step: starting Beam, loading the export, scoring and writing `prediction.zip`."""
+    """Time the whole step, from starting Beam to writing `prediction.zip`."""
     from components.bulk_inferrer import bulk_inferrer
     from components.data.splits import Split
 
     began = time.perf_counter()
-    bulk_inferrer(export=export, split=split, beam=BeamOptions(), out=_new(export / "scores"))
+    bulk_inferrer(
+        export=export, split=split, beam=BeamOptions(), out=_make_folder(export / "scores")
+    )
     candidates = Split(split).summary.impressions * workload.CANDIDATES
     return {"In bulk": candidates / (time.perf_counter() - began)}
 
 
 def training(name: str, settings: dict, folder: Path, scratch: Path) -> dict[str, float]:
-    """One epoch of the Trainer. The first step, which optimises the graph, is timed apart."""
+    """Time an epoch of the Trainer. The first step, which optimises the graph, is timed apart."""
     from components.trainer.step import trainer
-    from components.trainer.train_step import Step
+    from components.trainer.train_step import TrainStep
 
-    steps, take_step = [], Step.__call__
+    steps, take_step = [], TrainStep.__call__
 
-    def noted(*arguments: Any) -> Any:
-        began, outcome = time.perf_counter(), take_step(*arguments)
-        steps.append((began, int(outcome.clicks), time.perf_counter()))
-        return outcome
+    def timed_step(*arguments: Any) -> Any:
+        began, result = time.perf_counter(), take_step(*arguments)
+        steps.append((began, int(result.clicks), time.perf_counter()))
+        return result
 
     one_epoch = TrainSettings(epochs=1, batch_size=100, refit=True)
-    with mock.patch.object(Step, "__call__", noted):
+    with mock.patch.object(TrainStep, "__call__", timed_step):
         trainer(
             **{part: folder / part for part in ("train", "transformed", "text")},
             model=ModelSpec(
@@ -125,7 +146,7 @@ def training(name: str, settings: dict, folder: Path, scratch: Path) -> dict[str
             ),
             seed=0,
             tensorboard=scratch / "tensorboard",
-            out=_new(scratch / "trained"),
+            out=_make_folder(scratch / "trained"),
         )
     if len(steps) < 2:
         return {}
@@ -134,24 +155,6 @@ def training(name: str, settings: dict, folder: Path, scratch: Path) -> dict[str
         "Clicks/s": clicks[1:].sum() / (ends[-1] - ends[0]),
         "First step s": ends[0] - starts[0],
     }
-
-
-def draw(table: pd.DataFrame, path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure((9, 1.2 + 0.28 * len(table)), layout="constrained")
-    panels = {"Candidates/s": "Candidates scored a second", "Clicks/s": "Clicks trained a second"}
-    for axes, (column, label) in zip(figure.subplots(1, 2, sharey=True), panels.items()):  # noqa: B905
-        rates = table.reindex(columns=[column, f"Plain {column.lower()}"])[::-1]
-        axes.plot(rates[column], rates.index, "o", color="#1f5f8b", label="Newsstand")
-        axes.plot(rates.iloc[:, 1], rates.index, "D", color="#d1622b", label="Plain equations")
-        axes.set(xscale="log", xlabel=label)
-        axes.xaxis.set_major_formatter("{x:,.0f}")
-        axes.xaxis.set_minor_formatter("")
-        axes.grid(color="#e3e0d8")
-        axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(handles=axes.lines, loc="outside upper center", ncols=2, frameon=False)
-    figure.savefig(path, dpi=90)
 
 
 def as_markdown(table: pd.DataFrame) -> str:
@@ -163,7 +166,7 @@ def as_markdown(table: pd.DataFrame) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def _new(folder: Path) -> Path:
+def _make_folder(folder: Path) -> Path:
     folder.mkdir()
     return folder
 
@@ -178,7 +181,7 @@ def main() -> None:
     flag("--impressions", type=int, default=5000, help="to train on and to score in bulk")
     flag("--seconds", type=float, default=4, help="of single calls (default: %(default)s)")
     flag("--threads-an-op", type=int, default=THREADS_AN_OP, help="in single calls; 0: all cores")
-    flag("--plot", type=Path, help="a picture to write")
+    flag("--yardstick", type=Path, metavar="PYTHON", help="one with PyTorch, to compare with")
     flags = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as scratch,
@@ -186,11 +189,13 @@ def main() -> None:
     ):
         if {"bulk", "train"} & set(flags.paths):
             pool.submit(prepare, Path(scratch), flags).result()
-        rows = [pool.submit(measure, name, Path(scratch), flags).result() for name in flags.models]
+        rows = []
+        for model in flags.models:
+            rows.append(pool.submit(measure, model, Path(scratch), flags).result())
+            if flags.yardstick:
+                rows[-1] |= against_yardstick(model, rows[-1], flags)
     table = pd.DataFrame(rows, flags.models)
     print(as_markdown(table))
-    if flags.plot:
-        draw(table, flags.plot)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The peak memory and export sizes of a whole run on generated logs of MIND's shape.
+"""Measures the peak memory and export sizes of a whole run on generated logs of MIND's shape.
 
 Every step runs on all the data, in one process, but the long loops are cut short: the retriever
 has one epoch, a ranker `--steps` steps, and bulk prediction scores one batch of readers in
@@ -54,29 +54,31 @@ def main() -> None:
 @contextmanager
 def _cut_short(steps: int, one_in: int) -> Iterator[None]:
     from components.trainer.batches import Batches
-    from serving.export.saved_model import Export
+    from serving.export.session import DEFAULT_SIGNATURE, Session
 
-    epoch, score, calls = Batches.epoch, Export.score, itertools.count()
+    epoch, call, calls = Batches.epoch, Session.call, itertools.count()
 
     class FirstSteps:
-        def __init__(self, whole: Any) -> None:
-            self.whole, self.element_spec = whole, whole.element_spec
+        def __init__(self, dataset: Any) -> None:
+            self.dataset, self.element_spec = dataset, dataset.element_spec
 
         def __iter__(self) -> Iterator[Any]:
-            return itertools.islice(self.whole, steps)
+            return itertools.islice(self.dataset, steps)
 
     def first_steps(*arguments: Any, **keywords: Any) -> FirstSteps:
         return FirstSteps(epoch(*arguments, **keywords))
 
-    def some_scores(export: Export, *columns: Sequence[str]) -> list[np.ndarray]:
-        if next(calls) % one_in == 0:
-            return score(export, *columns)
-        return [np.zeros(len(ids.split()), np.float32) for ids in columns[-1]]
+    def call_or_zeros(session: Session, signature: str, **inputs: Sequence[str]) -> dict[str, Any]:
+        if signature != DEFAULT_SIGNATURE or next(calls) % one_in == 0:
+            return call(session, signature, **inputs)
+        counts = [len(ids.split()) for ids in inputs["candidates"]]
+        scores = np.zeros((len(counts), max(counts)), np.float32)
+        return {"scores": scores, "count": counts, "error": [b""] * len(counts)}
 
     with (
         patch("components.retriever.EPOCHS", 1),
         patch.object(Batches, "epoch", first_steps),
-        patch.object(Export, "score", some_scores),
+        patch.object(Session, "call", call_or_zeros),
     ):
         yield
 
@@ -87,11 +89,11 @@ def _peak_after_each_step() -> Iterator[None]:
 
     call = Store.call
 
-    def reporting(*arguments: Any) -> None:
+    def call_and_print(*arguments: Any) -> None:
         call(*arguments)
         print(f"  {peak_gib():.2f} GiB peak so far", flush=True)
 
-    with patch.object(Store, "call", reporting):
+    with patch.object(Store, "call", call_and_print):
         yield
 
 

@@ -1,6 +1,6 @@
 """Generated articles, readers and logs of MIND's shape, and untrained exports to time on them.
 
-Words and clicks are random, so nothing can be learned here. What matters for speed follows MIND:
+Words and clicks are random, so nothing can be learned here. What affects speed is as in MIND:
 the lengths of titles, how often words and articles repeat, and the clicks in an impression.
 """
 
@@ -15,14 +15,8 @@ from models.architectures import settings_class
 from models.settings import ENTITY_SIZE, HISTORY_LENGTH
 
 CATALOG, CURRENT, CANDIDATES, TITLE_WORDS = 65_000, 5_000, 37, 11.5
-WORDS, WORD_SIZE, ENTITY_IDS, CATEGORIES, SUBCATEGORIES, USERS = (
-    30_000,
-    300,
-    25_000,
-    18,
-    270,
-    50_000,
-)
+WORDS, WORD_SIZE, ENTITY_IDS = 30_000, 300, 25_000
+CATEGORIES, SUBCATEGORIES, USERS = 18, 270, 50_000
 
 
 def articles(count=CATALOG, title_words=TITLE_WORDS, first=0):
@@ -116,7 +110,7 @@ def vocabulary():
 def export_model(
     folder: Path, architecture: str, catalog: pd.DataFrame, recommends=True, **settings
 ):
-    """Export an untrained model; unless it `recommends`, only to rank.
+    """Export an untrained model. Without `recommends` it has only `serving_default`.
 
     Call `start_tensorflow` first.
     """
@@ -128,17 +122,17 @@ def export_model(
     from serving.settings import ServingSettings
 
     keras.utils.set_random_seed(0)
-    words, towers = vocabulary(), None
+    words, retriever = vocabulary(), None
     ranker = new_ranker(architecture, open_gate(architecture, settings), words)
     if recommends:
-        towers = TwoTower(words.sizes.words, words.sizes.categories)
-        towers.set_word_vectors(words)
+        retriever = TwoTower(words.sizes.words, words.sizes.categories)
+        retriever.set_word_vectors(words)
     names = None if recommends else ["serving_default"]
-    export(ranker, words, towers, catalog, ServingSettings(), folder, names)
+    export(ranker, words, retriever, catalog, ServingSettings(), folder, names)
 
 
 def open_gate(architecture: str, settings: dict):
-    """A gated-off click costs nothing, and how many there are depends on the data."""
+    """The model's settings with its gate open to every click, which is its slowest case."""
     slowest = {"sfi": {"threshold": -1}, "fusion": {"threshold": 0, "refinement_trust": 1}}
     return settings_class(architecture)(**slowest.get(architecture, {}) | settings)
 

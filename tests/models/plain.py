@@ -1,6 +1,6 @@
 """SFI and CAUM as their papers write them: padded tensors, native convolutions, no rearranging.
 
-These are the oracles of the fast layers, and the benchmarks' baseline. They read a ranker's
+These are the oracles of the fast layers. They read a ranker's
 weights, and none of its code. Articles are `[..., 20]` word ids; histories are newest first.
 """
 
