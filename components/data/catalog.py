@@ -17,6 +17,8 @@ def logged_articles(splits: list[Split]) -> pd.DataFrame:
     metadata = pd.concat(split.article_metadata() for split in oldest_first)
     metadata = metadata.drop_duplicates("id", keep="last").set_index("id")
     text = listed[list(ARTICLE_COLUMNS[1:])]
+    for name in ("title_entities", "abstract_entities"):
+        text[name] = text[name].mask(text[name] == "[]")  # An import never has any.
     return metadata.join(text.assign(last_seen=listed["last_shown"].astype("Int64")))
 
 

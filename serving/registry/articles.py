@@ -37,7 +37,7 @@ def merge(
     rows = old.assign(listed=now // DAY)
 
     if "tags" in sent:
-        sent = sent.assign(tags=sent["tags"].map(lambda tags: json.dumps(list(tags))))
+        sent = sent.assign(tags=sent["tags"].map(lambda tags: json.dumps(list(tags)), "ignore"))
     for name in sent.columns.intersection(list(TEXT)):
         rows[name] = old[name].mask(sent[name].notna() & (wins | (old["title"] == "")), sent[name])
     if "published" in sent:

@@ -82,6 +82,14 @@ class Catalog:
         changed = changed.union(self.articles.index.difference(after.articles.index))
         return replace(after, before_refresh=_snapshot(self.articles, changed, after.articles))
 
+    def with_posted(self, sent: pd.DataFrame, now: int) -> Self:
+        """After the API has been sent these articles, which `undo` leaves as they are."""
+        return replace(
+            self,
+            articles=merge(self.articles, sent, now),
+            before_refresh=self._undo_with(sent, now),
+        )
+
     def with_undo(self) -> Self:
         """As it would be without the last refresh."""
         before = self.before_refresh
@@ -108,15 +116,13 @@ class Catalog:
         replaced = (self.logged["model"] == model) & (expired | among(self.logged.index, listed))
         logged = pd.DataFrame({"model": model, "time": now}, listed).astype(self.logged.dtypes)
 
-        undoable = self.before_refresh.index
-        before = merge(_present(self.before_refresh), logs[among(logs.index, undoable)], now, end)
         return replace(
             self,
             logs_end=max(self.logs_end, end),
             settings={**self.settings, model: settings},
             articles=merge(self.articles, logs, now, end),
             logged=pd.concat([self.logged[~replaced], logged]),
-            before_refresh=_snapshot(before, undoable, self.before_refresh),
+            before_refresh=self._undo_with(logs, now, end),
         )._pruned(now)
 
     def with_deletions(self, logs: pd.DataFrame) -> Self:
@@ -140,6 +146,12 @@ class Catalog:
             withdrawals=self.withdrawals.drop(restored),
             restorations=pd.concat([self.restorations.drop(restored, errors="ignore"), added]),
         )
+
+    def _undo_with(self, sent: pd.DataFrame, now: int, logs_end: int | None = None) -> pd.DataFrame:
+        """`before_refresh` with a later change merged in, so that `undo` keeps that change."""
+        ids = self.before_refresh.index
+        before = merge(_present(self.before_refresh), sent[among(sent.index, ids)], now, logs_end)
+        return _snapshot(before, ids, self.before_refresh)
 
     def _deleted(self, sent: pd.DataFrame) -> pd.Index:
         """The ids marked as deleted, other than by a version that is out of date."""

@@ -1,73 +1,76 @@
-"""Opens the registry's SQLite database, and brings its tables up to date."""
+"""Transactions on a root's database, whose tables are first brought up to date."""
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from models.errors import InputError
+from serving.registry import connections
 from serving.registry.legacy import import_legacy_files, retire_legacy_files
 
-FILE = "registry.db"
 _MIGRATIONS = Path(__file__).with_name("migrations")
-_LOCK_TIMEOUT_SECONDS = 600
 
 
 @contextmanager
-def transaction(folder: Path, read_only: bool = False) -> Iterator[Connection]:
-    """One transaction on the database in `folder`. Writers take turns.
+def transaction(folder: Path) -> Iterator[Connection]:
+    """A transaction that may change the catalog in `folder`. Such transactions take turns."""
+    with _explaining(folder), connections.connect(folder).begin() as database:
+        connections.lock(database, connections.CATALOG_LOCK)
+        migrate(database, folder)
+        yield database
+    retire_legacy_files(folder)
 
-    With `read_only` it works on a copy in memory, so that not even a migration writes anything.
-    """
-    path = folder / FILE
-    connect = _copy_in_memory if read_only else _connect
-    engine = create_engine("sqlite://", creator=lambda: connect(path), poolclass=NullPool)
-    try:
-        with engine.begin() as database:
-            database.exec_driver_sql("BEGIN IMMEDIATE")
-            _migrate(database, path)
-            import_legacy_files(database, folder)
+
+@contextmanager
+def reading(folder: Path) -> Iterator[Connection]:
+    """A consistent view that writes nothing: a migration is made in memory, or rolled back."""
+    with _explaining(folder):
+        if not has_database(folder):
+            engine = create_engine("sqlite://", poolclass=NullPool)
+        else:
+            engine = connections.connect(folder)
+        with engine.connect() as database:
+            connections.snapshot(database)
+            migrate(database, folder)
             yield database
-    except (DBAPIError, sqlite3.Error) as error:
-        raise _explained(getattr(error, "orig", error), path) from error
-    if not read_only:
-        retire_legacy_files(folder)
 
 
-def _connect(path: Path) -> sqlite3.Connection:
-    # Not in WAL mode: one file can be copied with the root, and read on a read-only disk.
-    return sqlite3.connect(path, _LOCK_TIMEOUT_SECONDS, isolation_level=None)
+def has_database(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (connections.SQLITE_FILE, connections.URL_FILE))
 
 
-def _copy_in_memory(path: Path) -> sqlite3.Connection:
-    copy = sqlite3.connect(":memory:", isolation_level=None)
-    if path.exists():
-        with closing(_connect(path)) as source:
-            source.backup(copy)
-    return copy
+def migrate(database: Connection, folder: Path) -> None:
+    """Run Alembic's revisions up to the newest, and import what 0.2 stored in `folder`."""
+    if MigrationContext.configure(database).get_current_revision() != _newest_revision():
+        config = Config(attributes={"connection": database})
+        config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+        try:
+            command.upgrade(config, "head")
+        except CommandError as error:
+            raise InputError(
+                f"The database of {folder} was written by a later Newsstand. Upgrade to open it."
+            ) from error
+    import_legacy_files(database, folder)
 
 
-def _migrate(database: Connection, path: Path) -> None:
-    """Run Alembic's revisions up to the newest."""
-    config = Config(attributes={"connection": database})
-    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+@cache
+def _newest_revision() -> str | None:
+    return ScriptDirectory(_MIGRATIONS).get_current_head()
+
+
+@contextmanager
+def _explaining(folder: Path) -> Iterator[None]:
     try:
-        command.upgrade(config, "head")
-    except CommandError as error:
-        raise InputError(f"{path} was written by a later Newsstand. Upgrade to open it.") from error
-
-
-def _explained(error: Exception, path: Path) -> Exception:
-    """An `InputError` for a SQLite error that the user can mend; any other as it is."""
-    code = getattr(error, "sqlite_errorname", "")
-    if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
-        return InputError(f"{path} cannot be written. Check that you may write to its folder.")
-    if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-        return InputError(f"{path} is damaged. Restore it from a backup.")
-    return error
+        yield
+    except (DBAPIError, sqlite3.Error) as error:
+        raise connections.explained(error, folder) from None

@@ -17,9 +17,10 @@ from sqlalchemy import Connection, select
 
 from models.errors import InputError
 from serving.registry import schema
+from serving.registry.articles import among
 from serving.registry.catalog import Catalog, digest_of
 from serving.registry.catalog_store import read_catalog, read_revision, write_catalog
-from serving.registry.database import transaction
+from serving.registry.database import reading, transaction
 from serving.registry.staging import Staging, remove_abandoned
 from serving.registry.versions import Release, Version, Versions
 from serving.terminal import console
@@ -83,12 +84,12 @@ class ModelRegistry:
         return {name: version for name in names if (version := self.versions(name).latest())}
 
     def has_catalog(self) -> bool:
-        with transaction(self._folder, read_only=True) as database:
+        with reading(self._folder) as database:
             return read_revision(database) > 0
 
     def read(self) -> State:
         """The state as it is. Writes nothing."""
-        with transaction(self._folder, read_only=True) as database:
+        with reading(self._folder) as database:
             return self._state(database)
 
     def apply(self, plan: Callable[[State], Change]) -> list[Version]:
@@ -138,12 +139,17 @@ class ModelRegistry:
         for model, (source, release) in _to_publish(change, state).items():
             articles = change.catalog.served(state.now, model)
             release = release.model_copy(update={"reason": change.reason})
+            release = release.model_copy(update={"revision": state.revision + 1})
             staged[model] = staging.write(
                 model, source, release, articles, change.catalog.withdrawn
             )
         with transaction(self._folder) as database:
             if read_revision(database) != state.revision:
-                return False
+                newer = self._state(database)
+                if _invalidates(newer, state):
+                    return False
+                # The API has added articles. The staged versions get them with the next change.
+                state, change = newer, plan(newer)
             write_catalog(database, state.catalog, change.catalog)
             for model, folder in staged.items():
                 database.execute(schema.pending.insert(), {"model": model, "folder": folder.name})
@@ -183,6 +189,15 @@ class ModelRegistry:
             rolling_back=set(database.scalars(select(schema.rolling_back.c.model))),
             pending=set(database.scalars(select(schema.pending.c.model))),
         )
+
+
+def _invalidates(newer: State, state: State) -> bool:
+    """Whether versions staged from `state` would undo a publication or a removal made since."""
+    was_public, is_public = (each.catalog.public(state.now).index for each in (state, newer))
+    removed = (
+        not among(was_public, is_public).all() or newer.catalog.withdrawn != state.catalog.withdrawn
+    )
+    return removed or bool(newer.pending) or newer.served != state.served
 
 
 def _to_publish(change: Change, state: State) -> dict[str, NewWeights]:

@@ -37,6 +37,11 @@ def plan_refresh(news: pd.DataFrame, force: bool, state: State) -> Change:
     return Change(after, "refresh", messages=[summary, *notes])
 
 
+def is_mass_withdrawal(count: int, catalog_size: int) -> bool:
+    """Whether one table, or one post, takes out so many articles that it may be a mistake."""
+    return count > max(MAX_WITHDRAWN_SHARE * catalog_size, MAX_WITHDRAWN)
+
+
 def with_catalog_ids(sent: pd.DataFrame, catalog: Catalog) -> pd.DataFrame:
     """Spell each id as the catalog does, where one of the two is a whole number with `.0`."""
     known = catalog.articles.index.union(catalog.withdrawals.index)
@@ -75,7 +80,7 @@ def _loosely(ids: pd.Index) -> pd.Index:
 
 def _check_size(old: pd.Index, new: pd.Index, removed: pd.Index) -> None:
     """Refuse a refresh that removes or adds much of the catalog."""
-    if len(removed) > max(MAX_WITHDRAWN_SHARE * len(old), MAX_WITHDRAWN):
+    if is_mass_withdrawal(len(removed), len(old)):
         raise InputError(
             f"Nothing was changed. This would withdraw {len(removed):,} of the catalog's "
             f"{len(old):,} articles, as deleted or unpublished: {list_ids(removed, 3)}. Check "

@@ -76,6 +76,15 @@ pending = Table(
 # Models whose rollback has been committed, by a command that has not ended yet.
 rolling_back = Table("rolling_back", metadata, Column("model", Text, primary_key=True))
 
+# The revision at which each article last changed in any way, and in what exports hold of it.
+changed = Table(
+    "changed",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("in_exports", Boolean, primary_key=True),
+    Column("revision", BigInteger, nullable=False, index=True),
+)
+
 # One row, from the first publication on.
 state = Table(
     "state",

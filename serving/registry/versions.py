@@ -30,6 +30,8 @@ class Weights(BaseModel, frozen=True):
     demo: bool
     refit: bool = False  # learned from its validation impressions too
     inputs: str = ""  # a hash of the training's data and settings, but not of the code
+    events: str = ""  # the RecentEvents artifact of its logs, relative to the root
+    signal_delay: int = 60  # the `signals.delay` that it was trained with
     since: float = Field(default_factory=time.time)
 
 
@@ -41,6 +43,7 @@ class Release(BaseModel, frozen=True):
     earlier: tuple[Weights, ...] = ()  # what rollbacks return to, the next one first
     rolled_back: tuple[str, ...] = ()  # the `inputs`, or else `training`, of rolled-back weights
     catalog: str = ""  # the digest of the catalog inside
+    revision: int = 0  # the version holds the catalog's changes up to this one
     reason: str = ""
     published: float = 0.0
 

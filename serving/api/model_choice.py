@@ -1,0 +1,30 @@
+"""Which of a root's models answer, and for what share of readers."""
+
+import re
+from pathlib import Path
+
+from models.errors import InputError
+from serving.registry.changes import check_served
+from serving.registry.model_registry import ModelRegistry
+
+DEFAULT_MODEL = "live"
+
+
+def choose_shares(root: Path, flags: list[str]) -> dict[str, float]:
+    """From `--model NAME[=SHARE]` flags. With none: `live`, or the root's only model."""
+    registry = ModelRegistry(root)
+    served = list(registry.served())
+    shares = {}
+    for flag in flags or (served if len(served) == 1 else [DEFAULT_MODEL]):
+        if (
+            not (match := re.fullmatch(r"([^=]+)(?:=(\d{1,9}(?:\.\d+)?))?", flag))
+            or match[1] in shares
+        ):
+            raise InputError(
+                f"--model {flag}: name each model once, as in --model a=90 --model b=10."
+            )
+        check_served(registry, match[1])
+        shares[match[1]] = float(match[2] or 1)
+    if not any(shares.values()):
+        raise InputError("--model: give at least one model a share above 0.")
+    return shares

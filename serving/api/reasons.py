@@ -1,0 +1,40 @@
+"""Says in words why an article is in a list."""
+
+import numpy as np
+
+from models.features.live.signals import SIGNALS
+
+PINNED = "Chosen by the editors"
+BREAKING = "Most read right now"
+EXPLORING = "Just published"
+
+
+def reasons_for(signals: np.ndarray, categories: list[str], last_read: str) -> list[str]:
+    """For each row of `signals`, the first of these facts that holds for its article.
+
+    They describe the article's signals, and are not a breakdown of its score.
+    """
+    named = dict(zip(SIGNALS, signals.T, strict=True))
+    facts = (
+        (named["co_read_lift_1"] > np.log(3), f"Often read after “{last_read}”"),
+        (
+            (named["category_share"] >= 0.3) & (named["category_lift"] > 0.3),
+            "You often read {category}",
+        ),
+        (
+            (named["click_count_1h"] >= np.log1p(2.5)) & (named["click_share_1h"] > np.log1p(20)),
+            "Widely read in the last hour",
+        ),
+        (named["age"] < np.log1p(180), "New in the last three hours"),
+        (named["click_count_24h"] >= np.log1p(4.5), "Read by others today"),
+        (named["category_share"] > 0, "You have read {category} before"),
+    )
+    reasons = []
+    for row, category in enumerate(categories):
+        usable = (text for holds, text in facts[not last_read :] if holds[row])
+        text = next(
+            (text for text in usable if category or "{category}" not in text),
+            "From the latest articles",
+        )
+        reasons.append(text if text.startswith("Often") else text.format(category=category))
+    return reasons
