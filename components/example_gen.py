@@ -32,6 +32,7 @@ from components.support.beam import combine_shards
 from components.support.settings import BeamOptions
 from models.errors import InputError
 from models.settings import ENTITY_SIZE
+from serving.api.erasure import Erasures
 
 _TOTALS = {"first_shown": "min", "last_shown": "max", "impressions": "sum", "clicks": "sum"}
 
@@ -51,8 +52,13 @@ class _ByteRange:
             return replace(self.block, data=file.read(self.size))
 
 
-def example_gen(*, source: Path, beam: BeamOptions, out: Path) -> None:
-    """Turn a MIND folder or zip into a `Split`, with the impressions in the file's order."""
+def example_gen(
+    *, source: Path, beam: BeamOptions, out: Path, erasures: Erasures | None = None
+) -> None:
+    """Turn a MIND folder or zip into a `Split`, with the impressions in the file's order.
+
+    What readers did before their `erasures` is left out.
+    """
     files, split = split_files(source), Split(out)
     notes = read_notes(files.get(NOTES))
     articles = read_news(source)
@@ -64,6 +70,9 @@ def example_gen(*, source: Path, beam: BeamOptions, out: Path) -> None:
     ):
         if name in files:
             _copy_table(files[name], target, columns)
+    if erasures and (clicks := split.clicks()) is not None:
+        erased = erasures.covers(clicks["user"], clicks["time"].to_numpy())
+        clicks[~erased].to_parquet(split.clicks_file, index=False)
     entities = read_entities(source) if ENTITIES in files else {}
     vectors = np.array(list(entities.values()), np.float32).reshape(-1, ENTITY_SIZE)
     np.savez(split.entities_file, ids=np.array(list(entities), str), vectors=vectors)
@@ -71,7 +80,7 @@ def example_gen(*, source: Path, beam: BeamOptions, out: Path) -> None:
     labelled, blocks = open_behaviors(files[BEHAVIORS], split.article_ids())
     unzipped = split.folder / BEHAVIORS
     shown = combine_shards(
-        partial(_convert, labelled=labelled, split=split),
+        partial(_convert, labelled=labelled, split=split, erasures=erasures),
         _total_by_article,
         list(_byte_ranges(files[BEHAVIORS], blocks, unzipped)),
         beam=beam,
@@ -80,12 +89,16 @@ def example_gen(*, source: Path, beam: BeamOptions, out: Path) -> None:
     )
     unzipped.unlink(missing_ok=True)
 
+    if shown.empty:
+        raise InputError(f"Every impression in {source} is of an erased reader. Use other logs.")
     times = shown.set_index("id")[["first_shown", "last_shown"]].astype("Int64")
     articles.join(times, on="id").to_parquet(split.articles_file)
     totals = {name: int(total) for name, total in shown.agg(_TOTALS).items()}
-    first, last, impressions, clicks = totals.values()
+    first, last, impressions, click_count = totals.values()
     split.write_summary(
-        Summary(impressions, clicks, labelled, first, last, notes.sampled, notes.submission_name)
+        Summary(
+            impressions, click_count, labelled, first, last, notes.sampled, notes.submission_name
+        )
     )
 
 
@@ -113,10 +126,16 @@ def _byte_ranges(file: SourceFile, blocks: Iterable[Block], unzipped: Path) -> I
         yield _ByteRange(number, path, len(block.data), replace(block, offset=offset, data=b""))
 
 
-def _convert(lines: _ByteRange, labelled: bool, split: Split) -> pd.DataFrame:
+def _convert(
+    lines: _ByteRange, labelled: bool, split: Split, erasures: Erasures | None
+) -> pd.DataFrame:
     """Write one shard, and return `_TOTALS` by article; an impression counts for its first."""
     impressions = parse_behaviors(lines.read(), labelled, split.article_ids())
-    write_shard(split.shard(lines.number), impressions)
+    if erasures:
+        erased = erasures.covers(impressions["user"], impressions["time"].to_numpy() * 10**6)
+        impressions = impressions[~erased].reset_index(drop=True)
+    if len(impressions):
+        write_shard(split.shard(lines.number), impressions)
     ids, rows = listed_ids(impressions["candidates"])
     times = impressions["time"].to_numpy()[rows]
     is_first = np.diff(rows, prepend=-1)

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 import time
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,14 +13,12 @@ from rich.table import Table
 from models.errors import InputError
 from pipeline.cli.command import run_command
 from pipeline.config.settings import local_root
-from pipeline.graph.steps import FINGERPRINT_LENGTH
 from pipeline.graph.store import MANIFEST, UNFINISHED, Store
 from serving.files import size_of
 from serving.terminal import console
 
 # Recent artifacts stay even if the last run did not use them: it may have run other models.
 KEEP_DAYS = 7
-_ARTIFACT_NAME = re.compile(f"[0-9a-f]{{{FINGERPRINT_LENGTH}}}({re.escape(UNFINISHED)})?")
 
 
 @dataclass(frozen=True)
@@ -37,10 +34,7 @@ def list_artifacts(store: Store) -> list[Artifact]:
     """Every artifact under the root, least recently used first."""
     usage = store.usage()
     artifacts = []
-    # A root such as `.` may have had an `artifacts` folder of the user's own.
-    for folder in filter(
-        lambda each: _ARTIFACT_NAME.fullmatch(each.name), store.folder.glob("*/*/")
-    ):
+    for folder in store.artifacts():
         manifest = folder / MANIFEST
         finished = folder.suffix != UNFINISHED and manifest.exists()
         last_used = usage["artifacts"].get(store.name_of(folder.with_suffix("")), 0.0)

@@ -26,6 +26,12 @@ def build_parser() -> argparse.ArgumentParser:
     ):
         parser.add_argument(flag, type=Path, nargs="+", action="extend", metavar=metavar, help=text)
     parser.add_argument(
+        "--from-root",
+        type=Path,
+        metavar="DIR",
+        help="or: the events that this root's API has stored",
+    )
+    parser.add_argument(
         "--out",
         type=Path,
         required=True,
@@ -42,6 +48,7 @@ def run_import(arguments: argparse.Namespace) -> list[str]:
     """Returns the names of the splits that were written."""
     # Too slow to import for `--help`.
     from components.data.own_logs.ebnerd import import_ebnerd
+    from components.data.own_logs.from_root import import_root
     from components.data.own_logs.importer import Source, import_logs
     from pipeline.config.file import check_local
 
@@ -52,6 +59,12 @@ def run_import(arguments: argparse.Namespace) -> list[str]:
     settings = settings_from(ImportSettings, arguments)
     events = Source(arguments.events, table_format(arguments, "events"))
     articles = Source(arguments.articles, table_format(arguments))
+    if arguments.from_root:
+        if events.paths or articles.paths or arguments.ebnerd:
+            raise InputError(
+                "--from-root has its own tables. Remove --events, --articles and --ebnerd."
+            )
+        return import_root(arguments.from_root, arguments.out, settings)
     if arguments.ebnerd:
         if events.paths or articles.paths or settings != ImportSettings():
             raise InputError(
@@ -60,7 +73,7 @@ def run_import(arguments: argparse.Namespace) -> list[str]:
             )
         return import_ebnerd(arguments.ebnerd, articles.form, arguments.out)
     if not (events.paths and articles.paths):
-        raise InputError("Give both --events and --articles, or --ebnerd.")
+        raise InputError("Give both --events and --articles, or --ebnerd, or --from-root.")
     return import_logs(events, articles, arguments.out, settings)
 
 

@@ -90,6 +90,10 @@ def _next_steps(config: Config, root: Path) -> list[tuple[str, str]]:
             ("Serve", f"{python} -m serving.server --model_name={name} --model_base_path={folder}"),
             ("Ask", f"{python} -m serving.client recommend --model {name}"),
         ]
+        site = "live" if "live" in served else name
+        steps.append(
+            ("API", f"{python} -m serving.api --root {shlex.quote(str(root))} --model {site}")
+        )
     if config.is_demo:
         own = "--models live --set data.train=DIR --set data.dev=DIR"
         steps.append(("Train", f"{python} -m pipeline.run {own}"))

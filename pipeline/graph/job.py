@@ -27,6 +27,7 @@ def run_job(config: Config, beam: BeamOptions) -> Failures:
     check_results(store.root)
     with store.writing():
         started = time.time()
+        store.clear_after_erasure(graph.erasures.digest)
         data = graph.prepare()
         barrier()
         for warning in json.loads((data.statistics / "statistics.json").read_text())["warnings"]:
@@ -79,6 +80,8 @@ def _push(graph: Graph, data: Prepared, name: str, seed: int, export: Step) -> N
         training=trained.name,
         export=exported.name,
         inputs=training_inputs(trained),
+        events=graph.recent_events(data).relative_to(graph.store.root).as_posix(),
+        signal_delay=graph.settings.signals.delay,
         demo=graph.config.is_demo,
         refit=graph.config.models[name].spec.train.refit,
     )

@@ -3,6 +3,7 @@
 import gc
 import json
 import pkgutil
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -14,11 +15,12 @@ from components.support.progress import report, running
 from models.errors import InputError
 from models.runtime import start_tensorflow
 from pipeline.graph.code import CodeReader
-from pipeline.graph.steps import FORMAT, Keyed, Step, fingerprint, recipe_of
+from pipeline.graph.steps import FINGERPRINT_LENGTH, FORMAT, Keyed, Step, fingerprint, recipe_of
 from serving.files import check_format, flush, locked, write_json
 
 MANIFEST = "manifest.json"
 UNFINISHED = ".partial"
+_ARTIFACT_NAME = re.compile(f"[0-9a-f]{{{FINGERPRINT_LENGTH}}}({re.escape(UNFINISHED)})?")
 
 
 class Store:
@@ -66,6 +68,22 @@ class Store:
         (place / MANIFEST).unlink(missing_ok=True)
         if place.exists():
             shutil.rmtree(place)
+
+    def clear_after_erasure(self, erasures: str) -> None:
+        """Delete every artifact that may hold a reader, if the digest of the erasures is new."""
+        record = self.folder / "erasures.json"
+        if not erasures or (record.exists() and json.loads(record.read_text()) == erasures):
+            return
+        for folder in self.artifacts():
+            if folder.parent.name != "encoder_store":  # It holds only articles' texts.
+                self.remove(folder)
+        write_json(record, erasures)
+        report("deleted", "earlier artifacts, since a reader has been erased")
+
+    def artifacts(self) -> list[Path]:
+        """The folder of every artifact, finished or not."""
+        # A root such as `.` may have had an `artifacts` folder of the user's own.
+        return [each for each in self.folder.glob("*/*/") if _ARTIFACT_NAME.fullmatch(each.name)]
 
     def usage(self) -> dict[str, Any]:
         """When each artifact was last needed, and when the last run that succeeded began."""

@@ -13,6 +13,7 @@ A step is given only what it needs, since all that it is given goes into its fin
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,8 @@ from pipeline.config.settings import Config
 from pipeline.graph.code import file_digest
 from pipeline.graph.steps import Keyed, Step, component_step
 from pipeline.graph.store import Store
+from serving.api.erasure import Erasures
+from serving.api.erasure_store import erasures_of
 
 SPLITS = ("train", "dev", "test")
 # How many clicks are replayed: to train a live model on, and to measure recommendation lists.
@@ -67,6 +70,11 @@ class Graph:
         self.store = store
         self.beam = Keyed(beam)  # Where a step runs does not change its output.
 
+    @cached_property
+    def erasures(self) -> Erasures:
+        """The readers whom this root's API had erased when the run began."""
+        return erasures_of(self.store.root)
+
     def prepare(self) -> Prepared:
         """Run the steps that all models share. They make every check of the user's input."""
         sources = self._sources()
@@ -75,8 +83,13 @@ class Graph:
         with _reading_input():
             source, version = pretrained_source(text_settings), pretrained_version(text_settings)
         text_key = [text_settings.model_dump(exclude={"pretrained"}), version]
+        erased = (
+            {"erasures": Keyed(self.erasures, self.erasures.digest)} if self.erasures.times else {}
+        )
         splits = {
-            name: self._build(f"ExampleGen {name}", "example_gen", source=source, beam=self.beam)
+            name: self._build(
+                f"ExampleGen {name}", "example_gen", source=source, beam=self.beam, **erased
+            )
             for name, source in sources.items()
         }
         statistics = self._build(
@@ -153,6 +166,10 @@ class Graph:
             settings=self.settings.signals,
             sample=TRAINING_CLICKS if split == "train" else MEASURED_CLICKS,
         )
+
+    def recent_events(self, data: Prepared) -> Path:
+        """Run RecentEvents, whose output the API starts with."""
+        return self._build("RecentEvents", "recent_events", splits=list(data.splits.values()))
 
     def exporter(self, data: Prepared, name: str, seed: int) -> Step:
         """The Exporter step of one model and seed."""
