@@ -10,6 +10,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from models.errors import InputError
+from serving.api import tables
 from serving.registry import changes, schema
 from serving.registry.database import transaction
 from serving.registry.status import read_status
@@ -54,6 +55,7 @@ def old_root(root):
 def test_the_migrations_make_the_tables_that_the_code_uses(tmp_path):
     with transaction(tmp_path) as database:
         assert compare_metadata(MigrationContext.configure(database), schema.metadata) == []
+    assert tables.events.metadata is schema.metadata
 
 
 def test_a_later_versions_database_is_refused(root):

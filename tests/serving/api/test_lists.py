@@ -1,0 +1,148 @@
+"""What the three calls that return articles put in a list."""
+
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.serving.api.conftest import IDS, eventually, iso
+from tests.serving.registry.toy_root import HOUR, START
+
+STORM = "Storm Ingrid closes harbour bridge overnight"
+
+
+def test_a_list_follows_the_default_rules(api, root):
+    titles = {"a": STORM, "b": STORM + " again", "c": STORM.upper()}
+    api.post("articles", articles=[{"id": id_, "title": title} for id_, title in titles.items()])
+    api.click("n0", ["reader"])
+    for body in ({"user": "reader"}, {"history": ["n0"]}):
+        items = api.post("recommend", count=12, **body)["items"]
+        ids = {item["id"] for item in items}
+        assert (len(ids), len(ids & set(titles)), "n0" in ids) == (12, 1, False)
+        assert max(Counter(item["category"] for item in items).values()) == 6
+        assert all(item["reason"] for item in items)
+    assert len(set(api.ids("similar", article="a", count=200)) & set(titles)) == 0
+    assert set(api.ids("rank", user="reader", candidates=[*titles, "n0", "unknown"])) == {
+        *titles,
+        "n0",
+    }
+
+
+def test_filters_apply_before_the_cut_and_pages_never_repeat(start):
+    api, other = start(), start()
+    paid = [{"id": id_, "title": id_, "tags": ["Paywall"]} for id_ in IDS[-3:]]
+    api.post("articles", articles=paid)
+    assert set(api.ids(tags=["paywall"], exclude=["n39"])) == {"n37", "n38"}
+    assert set(api.ids(categories=["ARTS"], without_tags=["paywall"])) == set(IDS[4:-3:5])
+    assert api.ids(categories=["nothing"]) == []
+    seen, cursor = [], None
+    for replica in [api, other] * 3:
+        page = replica.post("recommend", count=7, cursor=cursor)
+        seen, cursor = seen + [item["id"] for item in page["items"]], page["cursor"]
+    assert (sorted(seen), cursor) == (sorted(IDS), None)
+
+
+def test_a_breaking_story_leads_for_a_new_visitor_and_one_reader_cannot_make_one(api, root):
+    api.click("n30", ["bot"] * 500 + [None] * 500)
+    api.click("n20", ["u1", "u2"])
+    root.now += 90
+    assert api.ids()[:2] == ["n20", "n30"]
+    api.click("n39", [f"reader {number}" for number in range(12)])
+    first = api.post("recommend")["items"][0]
+    assert (first["id"], first["reason"]) == ("n39", "Most read right now")
+    assert api.client.get("/v1/rising").json()["articles"][0]["readers_10m"] == 12
+
+
+def test_new_articles_are_tried_in_a_small_share_of_places(api, root):
+    for number, id_ in enumerate(IDS):
+        api.click(id_, [f"u{number}"])
+    api.post("articles", articles=[{"id": "new", "title": "New"}])
+    root.now += 90
+    tried = sum("new" in api.ids(user=f"visitor {number}") for number in range(40))
+    assert 5 < tried < 25
+
+
+def test_a_pin_holds_its_place_on_the_first_page_and_obeys_filters(api, root):
+    pins = [
+        {"article": "n39", "position": 2},
+        {"article": "n38", "position": 1, "until": iso(START + 5)},
+    ]
+    api.post("pins", pins=pins)
+    page = api.post("recommend")
+    assert ([item["id"] for item in page["items"]][:2], len(page["items"])) == (["n38", "n39"], 10)
+    assert not {"n38", "n39"} & set(api.ids(cursor=page["cursor"], count=200))
+    assert not {"n38", "n39"} & set(api.ids(categories=["sport"]))
+    root.now += 5
+    assert (api.ids()[1], "n38" in api.ids()) == ("n39", False)
+    api.post("withdraw", ids=["n39"])
+    assert "n39" not in api.ids(count=200)
+    assert "no 'typo'" in api.post("pins", 422, pins=[{"article": "typo", "position": 1}])["error"]
+
+
+def test_drafts_embargoes_and_withdrawals_are_in_no_reply_on_any_replica(start, root):
+    api, other = start(), start()
+    hidden = {"a draft": None, "embargoed": iso(START + HOUR), "withdrawn": iso(START)}
+    articles = [
+        {"id": id_, "title": f"Secret {id_}", "published": at} for id_, at in hidden.items()
+    ]
+    api.post("articles", articles=[*articles, {"id": " new story ", "title": "New"}])
+    api.post("withdraw", ids=["withdrawn"])
+    for id_ in hidden:
+        api.click(id_, [f"u{number}" for number in range(20)])
+    root.now += 90
+    api.click("n5", ["u1"])
+    eventually(lambda: " new story " in other.ids(count=200))
+    other.run(other.service.replica.sync)
+    for replica in (api, other):
+        replies = [
+            replica.post("recommend", count=200),
+            replica.post("recommend", history=list(hidden)),
+            replica.post("rank", candidates=list(hidden)),
+            replica.post("similar", article="n1", count=200),
+            replica.post("similar", 404, article="embargoed"),
+            replica.client.get("/v1/rising").json(),
+        ]
+        assert "Secret" not in str(replies)
+    root.now = START + HOUR
+    api.post("restore", ids=["withdrawn"])
+    assert set(api.ids("rank", candidates=list(hidden))) == {"embargoed", "withdrawn"}
+
+
+def test_an_article_withdrawn_while_it_is_being_scored_is_left_out(api, model):
+    scoring, withdrawn = threading.Event(), threading.Event()
+    model.before_call = lambda: (scoring.set(), withdrawn.wait(20))
+    with ThreadPoolExecutor() as threads:
+        asked = threads.submit(api.ids, count=200)
+        scoring.wait(20)
+        api.post("withdraw", ids=["n0"])
+        withdrawn.set()
+        assert set(asked.result()) == set(IDS[1:])
+
+
+@pytest.mark.parametrize("fault", ["down", "slow"])
+def test_without_the_model_readers_get_the_trending_list(start, root, model, fault):
+    api, released = start(timeout=0.01), threading.Event()
+    api.click("n30", ["u1", "u2"])
+    root.now += 90
+    model.before_call = (lambda: 1 / 0) if fault == "down" else (lambda: released.wait(20))
+    reply = api.post("recommend")
+    released.set()
+    assert (reply["model"], reply["fallback"], reply["items"][0]["id"]) == ("trending", True, "n30")
+    assert 'newsstand_fallbacks_total{model="a"} 1.0' in api.client.get("/metrics").text
+    model.before_call = lambda: None
+    eventually(lambda: api.post("recommend")["model"] == "a")
+
+
+def test_a_model_is_not_asked_for_an_outdated_text(api, model):
+    api.post(
+        "articles",
+        articles=[{"id": "n1", "title": "Corrected"}, {"id": "n2", "title": "n2", "url": "/2"}],
+    )
+    assert api.post("rank", candidates=["n1"])["items"][0]["title"] == "Corrected"
+    model.signatures = ()
+    assert set(api.ids("rank", candidates=["n1", "n2"])) == {"n1", "n2"}
+    signature, inputs = model.calls[-1]
+    first, second = inputs["candidates"][0].split()
+    assert (signature, first != "n1", second) == ("rank_with_articles", True, "n2")
+    assert b"Corrected" in inputs["articles"][0]
