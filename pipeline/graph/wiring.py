@@ -249,7 +249,7 @@ class Graph:
             f"ListEvaluator {self.label(name, seed)}",
             "list_evaluator",
             export=export,
-            events=self.events(data, "dev"),
+            events=self.store.build(self.events(data, "dev")),
             shortlists=self.store.build(self._shortlists(data)),
         )
 
