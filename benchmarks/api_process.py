@@ -21,7 +21,8 @@ KEY = "a-key-for-benchmarks"
 def copy_served(root: Path, copy: Path, model: str) -> Path:
     """Copy what the API needs of a finished run on which no API has started yet."""
     version = ModelRegistry(root).served()[model]
-    for part in ("release", version.folder.relative_to(root), version.release.weights.events):
+    parts = "release", version.folder.relative_to(root), version.release.weights.events
+    for part in filter(None, parts):
         shutil.copytree(root / part, copy / part)
     return copy
 

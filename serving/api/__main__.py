@@ -15,6 +15,9 @@ from serving.terminal import printable
 
 log = logging.getLogger("serving.api")
 
+# At the default of 700, garbage collection doubles the time that reading the events takes.
+_OBJECTS_TO_A_COLLECTION = 100_000
+
 
 def main() -> None:
     parser = _parser()
@@ -30,6 +33,7 @@ def main() -> None:
 
 
 def _serve(flags: argparse.Namespace) -> None:
+    gc.set_threshold(_OBJECTS_TO_A_COLLECTION)
     # These are imported late, so that help and mistakes are answered at once.
     from serving.api.model_choice import choose_shares
     from serving.api.relocation import use_postgresql
@@ -45,13 +49,13 @@ def _serve(flags: argparse.Namespace) -> None:
     from serving.api.app import create_app
     from serving.api.service import Service
 
+    gc.freeze()  # Later collections skip all that is imported by now, and so hardly delay a call.
     settings = ServiceSettings(
         flags.root, shares, flags.tf_serving, flags.timeout, flags.keep_days, flags.publish_seconds
     )
     app = create_app(Service(settings), read_keys(flags.root))
     key = "NEWSSTAND_API_KEY" if os.environ.get("NEWSSTAND_API_KEY") else flags.root / KEY_FILE
     log.info("Starting at http://%s:%d. The key is in %s.", flags.host, flags.port, key)
-    gc.freeze()  # Later collections skip all that is imported by now, and so hardly delay a call.
     config = uvicorn.Config(
         app, access_log=False, log_level="warning", timeout_graceful_shutdown=10
     )

@@ -1,5 +1,6 @@
 """Calls a model's newest version, in this process or on TF Serving."""
 
+import gc
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol
@@ -35,7 +36,8 @@ class LocalModel:
         self.version, self.signatures = 0, frozenset[str]()
 
     def poll(self) -> None:
-        self._model.poll()
+        if self._model.poll() and self.version:
+            gc.collect()  # The old graph holds reference cycles.
         if loaded := self._model.current:
             self.version, self.signatures = (
                 loaded.version.number,
