@@ -83,7 +83,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     flags = " ".join(
         f"--set {shlex.quote(f'data.{name}={arguments.out / name}')}" for name in splits
     )
-    console.print(f"Train with: python -m pipeline.run --models fusion {flags}")
+    console.print(f"Train with: python -m pipeline.run --models live {flags}")
 
 
 if __name__ == "__main__":

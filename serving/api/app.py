@@ -17,7 +17,7 @@ from serving.api import bodies
 from serving.api.access import AccessControl, Keys, error_response
 from serving.api.bodies import Reply, RequestError
 from serving.api.experiment import click_rates
-from serving.api.overview import current_pins, rising_articles
+from serving.api.overview import current_pins, rising_articles, withdrawn_articles
 from serving.api.service import MAX_LAG_SECONDS, Service
 from serving.registry.articles import DAY
 
@@ -76,10 +76,9 @@ def _calls(service: Service) -> APIRouter:
         return {"received": len(body.events)}
 
     @router.post("/articles")
-    async def articles(body: bodies.ArticlesBody) -> dict[str, int]:
-        """Add or correct articles."""
-        await service.post_articles(body.articles)
-        return {"received": len(body.articles)}
+    async def articles(body: bodies.ArticlesBody) -> dict[str, Any]:
+        """Add or correct articles. The reply names those that are not served as posted."""
+        return {"received": len(body.articles)} | await service.post_articles(body.articles)
 
     @router.post("/withdraw")
     async def withdraw(body: bodies.IdsBody) -> dict[str, list[str]]:
@@ -112,6 +111,11 @@ def _calls(service: Service) -> APIRouter:
     async def rising() -> dict[str, Any]:
         """The most read articles of the last ten minutes, and of the last hour."""
         return {"articles": rising_articles(service.replica)}
+
+    @router.get("/withdrawn")
+    async def withdrawn() -> dict[str, Any]:
+        """The articles that were withdrawn most recently."""
+        return {"articles": await asyncio.to_thread(withdrawn_articles, service.engine)}
 
     @router.get("/experiment")
     async def experiment(days: float = Query(7, gt=0, le=3650)) -> dict[str, Any]:

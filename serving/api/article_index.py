@@ -127,6 +127,7 @@ class ArticleIndex:
         self.revision[self.find(revisions)] = list(revisions.values())
         numbers = self.add(rows.index.tolist())
         columns = (rows.reset_index()[name].tolist() for name in ArticleText._fields)
+        old_titles = [self.texts[number].title for number in numbers.tolist()]
         for number, *values in zip(numbers.tolist(), *columns, strict=True):
             self._set_text(number, ArticleText(*values))
         for name in ("category", "subcategory"):
@@ -137,8 +138,10 @@ class ArticleIndex:
             times = rows[name].clip(NEVER + 1, END_OF_TIME).fillna(NEVER)
             getattr(self, name)[numbers] = times.to_numpy(np.int64)
         self.listed[numbers] = rows["listed"]
-        self.story[numbers] = numbers
-        self.story[numbers] = self.story[self.find(stories.tolist())]
+        # A new title leaves its old story, under a number that no other article has.
+        retitled = rows["title"].to_numpy(object) != np.array(old_titles, object)
+        self.story[numbers[retitled]] = self.story.min() - 1 - np.arange(retitled.sum())
+        self.story[numbers[retitled]] = self.story[self.find(stories[retitled].tolist())]
         self._tagged.clear()
 
     def _set_text(self, number: int, text: ArticleText) -> None:

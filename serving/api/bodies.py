@@ -22,6 +22,8 @@ def _storable(text: str) -> str:
 def _packed(article: str) -> str:
     if not article.strip() or set(article) & set(PICTURES):
         raise ValueError(f"an id needs a visible character, and cannot hold any of {PICTURES}")
+    if article[0] == article[-1] == '"':
+        raise ValueError("an id cannot be in quotation marks. Remove them")
     return article.translate(_PACK)
 
 
@@ -39,6 +41,13 @@ def _iso_only(value: object) -> object:
 
 def _in_utc(time: datetime) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def since_1970(time: datetime | None, units_a_second: int = 1) -> int | None:
+    """A time as a number. A date that databases use for "never" is no time."""
+    if time is None or not 1970 < time.year < 9999:
+        return None
+    return int(time.timestamp() * units_a_second)
 
 
 Name = Annotated[str, Field(max_length=500), AfterValidator(_storable)]

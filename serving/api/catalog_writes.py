@@ -1,22 +1,23 @@
 """The API's changes to the catalog, under the registry's rules. None waits for an export."""
 
 from collections.abc import Callable, Collection
-from datetime import datetime
 
 import pandas as pd
 from sqlalchemy import Engine, func, select
 
-from serving.api.bodies import PostedArticle, RequestError
+from serving.api.bodies import PostedArticle, RequestError, since_1970
 from serving.api.tables import MICROSECONDS
+from serving.ids import unpack_id
 from serving.registry import connections, schema
+from serving.registry.articles import is_outdated
 from serving.registry.catalog import Catalog
 from serving.registry.catalog_store import read_catalog, write_catalog
 from serving.registry.refresh import is_mass_withdrawal
 
 
-def post_articles(engine: Engine, articles: list[PostedArticle], now: int) -> None:
-    """Add or correct articles. Of several versions of one, the newest or else the last counts."""
-    sent = _frame(articles)
+def post_articles(engine: Engine, articles: list[PostedArticle], now: int) -> dict[str, list[str]]:
+    """Add or correct articles. Returns the ids of those that will not be served as posted."""
+    sent = _frame(_merged(articles))
 
     def change(catalog: Catalog, size: int) -> Catalog:
         after = catalog.with_posted(sent, now)
@@ -29,31 +30,37 @@ def post_articles(engine: Engine, articles: list[PostedArticle], now: int) -> No
             )
         return after
 
-    _change(engine, sent.index, change)
+    before, after = _change(engine, sent.index, change)
+    exceptions = {
+        "outdated": sent.index[is_outdated(sent, before.articles)],
+        "drafts": after.articles.index[after.articles["draft"]],
+        "withdrawn": after.withdrawals.index,
+    }
+    return {name: [unpack_id(id_) for id_ in ids] for name, ids in exceptions.items()}
 
 
 def withdraw(engine: Engine, ids: list[str]) -> list[str]:
     """Returns the ids that the catalog lacks, which stay out if they arrive later."""
-    before = _change(engine, ids, lambda catalog, _: catalog.with_withdrawn(ids))
+    before, _ = _change(engine, ids, lambda catalog, _: catalog.with_withdrawn(ids))
     return [id_ for id_ in ids if id_ not in before.articles.index]
 
 
 def restore(engine: Engine, ids: list[str]) -> list[str]:
     """Returns the ids that were not withdrawn."""
-    before = _change(engine, ids, lambda catalog, _: catalog.with_restored(ids))
+    before, _ = _change(engine, ids, lambda catalog, _: catalog.with_restored(ids))
     return [id_ for id_ in ids if id_ not in before.withdrawals.index]
 
 
 def _change(
     engine: Engine, ids: Collection[str], change: Callable[[Catalog, int], Catalog]
-) -> Catalog:
-    """Apply `change` to the rows of `ids`, given the catalog's size. Returns them as they were."""
+) -> tuple[Catalog, Catalog]:
+    """Apply `change` to the rows of `ids`, given the catalog's size. Returns before and after."""
     with engine.begin() as database:
         connections.lock(database, connections.CATALOG_LOCK)
         before = read_catalog(database, list(ids))
         size = database.execute(select(func.count()).select_from(schema.articles)).scalar_one()
-        write_catalog(database, before, change(before, size))
-    return before
+        write_catalog(database, before, after := change(before, size))
+    return before, after
 
 
 def _frame(articles: list[PostedArticle]) -> pd.DataFrame:
@@ -61,17 +68,22 @@ def _frame(articles: list[PostedArticle]) -> pd.DataFrame:
     texts = ("id", "title", "category", "subcategory", "abstract", "url")
     frame = pd.DataFrame({n: [getattr(a, n) for a in articles] for n in texts}, dtype="str").assign(
         tags=pd.Series([article.tags for article in articles], dtype=object),
-        published=pd.array([_count(article.published, 1) for article in articles], "Int64"),
-        updated=pd.array([_count(article.updated, MICROSECONDS) for article in articles], "Int64"),
+        published=pd.array([since_1970(article.published) for article in articles], "Int64"),
+        updated=pd.array(
+            [since_1970(article.updated, MICROSECONDS) for article in articles], "Int64"
+        ),
     )
     stated = pd.Series(["published" in each.model_fields_set for each in articles], dtype=bool)
-    frame = frame.assign(draft=stated & frame["published"].isna())
-    frame = frame.sort_values("updated", kind="stable", na_position="first")
-    return frame.drop_duplicates("id", keep="last").set_index("id")
+    return frame.assign(draft=stated & frame["published"].isna()).set_index("id")
 
 
-def _count(time: datetime | None, units_a_second: int) -> int | None:
-    """A time in units since 1970. A date that databases use for "never" is no time."""
-    if time is None or not 1970 < time.year < 9999:
-        return None
-    return int(time.timestamp() * units_a_second)
+def _merged(articles: list[PostedArticle]) -> list[PostedArticle]:
+    """One for each id, as if its versions had been posted one by one."""
+    merged: dict[str, PostedArticle] = {}
+    for article in articles:
+        old = merged.get(article.id, article)
+        if not (old.updated and article.updated and article.updated < old.updated):
+            given = {name: value for name, value in article if name in article.model_fields_set}
+            given = {k: v for k, v in given.items() if v is not None or k == "published"}
+            merged[article.id] = old.model_copy(update=given)
+    return list(merged.values())

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Engine, Table, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from serving.api import tables
-from serving.api.bodies import Event, Pin
+from serving.api.bodies import Event, Pin, since_1970
 from serving.api.erasure import Erasures
 from serving.api.erasure_store import read_erasures
 from serving.api.tables import MICROSECONDS
@@ -54,7 +54,7 @@ class EventStore:
         with self.writing() as database:
             database.execute(tables.pins.delete())
             for pin in pins:
-                until = pin.until and int(pin.until.timestamp())
+                until = since_1970(pin.until)
                 database.execute(tables.pins.insert(), pin.model_dump() | {"until": until})
 
     def erase(self, reader: str, now: float) -> None:
@@ -65,9 +65,14 @@ class EventStore:
             hashed = self.erasures(database).hash_of(reader)
             row = {"reader_hash": hashed, "time": int(now * MICROSECONDS)}
             database.execute(tables.erasures.insert(), row)
+        self.purge_log()
+
+    def purge_log(self) -> None:
+        """Empty SQLite's write-ahead log, which keeps deleted rows, unless a reader is using it."""
         if self.engine.dialect.name == "sqlite":
             with self.engine.connect() as database:
-                # The write-ahead log would keep the deleted rows until it was overwritten.
+                database.detach()  # The short wait must not outlast this use.
+                database.exec_driver_sql("PRAGMA busy_timeout = 200")
                 database.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def expire(self, before: float) -> int:

@@ -120,8 +120,12 @@ class Recommender:
         why = reasons.reasons_for(
             scored.signals[rows], [text.category for text in texts], last_read
         )
-        if isinstance(body, SimilarBody) and not fallback and last_read:
-            why = [f"Related to “{last_read}”"] * len(why)
+        if isinstance(body, SimilarBody) and not fallback and last_read and rows:
+            close = scored.scores > scored.scores.mean() + scored.scores.std()
+            why = [
+                f"Related to “{last_read}”" if close[row] else text
+                for row, text in zip(rows, why, strict=True)
+            ]
         special = dict.fromkeys(scored.candidates.exploring, reasons.EXPLORING)
         special[scored.candidates.breaking] = reasons.BREAKING
         entries = [

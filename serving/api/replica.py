@@ -24,6 +24,7 @@ from serving.registry.catalog_store import read_catalog, read_changed, read_revi
 
 # With more changed articles than this, reading the whole catalog is as quick.
 _MAX_IDS_A_QUERY = 5000
+_NO_EVENTS = 2**62  # a number above every event's
 
 
 class _ArticleUpdate(NamedTuple):
@@ -64,6 +65,10 @@ class Replica:
     async def reindex(self) -> None:
         """Index the stored events afresh, which frees those that have expired or been erased."""
         self.holds_erased = False
+        if not self.revision:
+            # The catalog comes first, since events are indexed under their articles' categories.
+            self.activity.last_number = _NO_EVENTS
+            await self.sync()
         erasures, batch = await asyncio.to_thread(self._read_all_events)
         numbers = self.articles.add(batch.articles if batch else [])
         fresh = Activity(self.articles, self.delay, erasures)

@@ -88,6 +88,7 @@ class Service:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Load, and do the background work until the block ends."""
+        self.store.expire(self.clock() - self.settings.keep_days * DAY)
         await self.load()
         work = {
             "sync": (SYNC_SECONDS, self.replica.sync),
@@ -125,11 +126,11 @@ class Service:
             )
         return reply
 
-    async def post_articles(self, articles: list[PostedArticle]) -> None:
-        if articles:
-            await self._write(
-                catalog_writes.post_articles, self.engine, articles, int(self.clock())
-            )
+    async def post_articles(self, articles: list[PostedArticle]) -> dict[str, list[str]]:
+        """Returns the ids that are outdated, drafts or withdrawn."""
+        return await self._write(
+            catalog_writes.post_articles, self.engine, articles, int(self.clock())
+        )
 
     async def withdraw(self, ids: list[str]) -> list[str]:
         """Returns the ids that the catalog lacks."""
@@ -195,6 +196,7 @@ class Service:
             self.metrics.version.labels(name).set(scorer.client.version)
 
     async def _drop_erased(self) -> None:
+        await asyncio.to_thread(self.store.purge_log)
         if self.replica.holds_erased:
             await self.replica.reindex()
 

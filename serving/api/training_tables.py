@@ -10,7 +10,6 @@ from serving.api.article_index import article_rows
 from serving.api.event_store import read_events
 from serving.api.tables import CLICK, MICROSECONDS
 from serving.api.training_events import TimeShift, read_time_shift
-from serving.ids import unpack_id
 from serving.registry.articles import HOUR
 from serving.registry.catalog_store import read_catalog
 from serving.registry.changes import check_served
@@ -52,7 +51,7 @@ def _event_table(events: pd.DataFrame, delay: int) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "user_id": events["reader"],
-            "article_id": events["article"].map(unpack_id),
+            "article_id": events["article"],
             "timestamp": pd.to_datetime(events["time"].mask(late, visible), unit="us", utc=True),
             "impression_id": events["list"].mask(events["pinned"]).astype("str"),
             "clicked": clicked,
@@ -70,4 +69,4 @@ def _article_table(articles: pd.DataFrame, first_event: pd.Series) -> pd.DataFra
         updated=pd.to_datetime(articles["updated"], unit="us", utc=True),
     )
     kept = (articles["title"] != "") & (published.notna() | articles["draft"])
-    return table[kept].rename(index=unpack_id).reset_index()
+    return table[kept].reset_index()

@@ -48,7 +48,7 @@ def test_clicks_in_russian_become_a_served_recommendation(tmp_path, monkeypatch,
     (tmp_path / "pipeline_config.yaml").write_text(yaml.safe_dump(config))
     call(
         pipeline.run,
-        *shlex.split(printed.split("Train with: python -m pipeline.run --models fusion")[1]),
+        *shlex.split(printed.split("Train with: python -m pipeline.run --models live")[1]),
     )
     assert "sampled" in capsys.readouterr().out
     results = tmp_path / "runs" / "results"
@@ -61,7 +61,7 @@ def test_clicks_in_russian_become_a_served_recommendation(tmp_path, monkeypatch,
     newest = articles["published"].max()
     added = {
         "article_id": ["новость 01", "архив 01"],
-        "title": TOPICS["спорт"],
+        "title": " ".join(TOPICS["спорт"].split()[:2]),
         "category": "спорт",
     }
     added = pd.DataFrame(added | {"published": [newest, newest - pd.Timedelta(days=900)]})
@@ -83,6 +83,5 @@ def test_clicks_in_russian_become_a_served_recommendation(tmp_path, monkeypatch,
     current = sport.index[sport["published"] >= newest - pd.Timedelta(hours=49)]
     assert "новость 01" in recommended
     assert len(set(recommended) & set(current)) >= 7
-    assert "архив 01" not in recommended
-    assert [(each.id, each.known) for each in ranked] == [("архив 01", True), ("сводка 02", True)]
+    assert [(each.id, each.known) for each in ranked] == [("сводка 02", True), ("архив 01", False)]
     assert {click.id for click in explained[0].because} == {"статья 0"}

@@ -17,7 +17,7 @@ from components.data.own_logs.tables.table import Table, open_table
 from components.data.own_logs.text import NO, YES, is_null, plain_text
 from components.data.own_logs.times import DAY, NEVER, SECOND, read_times
 from models.errors import InputError
-from serving.ids import PICTURES
+from serving.ids import PICTURES, pack_id
 
 _MAX_ID_CHARACTERS = 1_000
 _TEXTS = ("title", "category", "subcategory", "abstract", "url")
@@ -143,8 +143,11 @@ def _versions(table: Table, now: float) -> pd.DataFrame:
 def _ids(table: Table, cells: pd.DataFrame) -> pd.Series:
     """Each row's id as it is stored. Refuses what cannot be one."""
     codes, ids = read_ids(table, "id")
-    table.refuse(is_null(ids)[codes], "id", "is no id. Give the article one, or remove the row.")
-    invalid = ids.str.contains(f'^".*"$|[{PICTURES}]') | (ids.str.len() > _MAX_ID_CHARACTERS)
+    exact = table.form.exact_ids
+    missing = np.asarray(ids == "") if exact else is_null(ids)
+    table.refuse(missing[codes], "id", "is no id. Give the article one, or remove the row.")
+    forbidden = '^".*"$' if exact else f'^".*"$|[{PICTURES}]'
+    invalid = ids.str.contains(forbidden) | (ids.str.len() > _MAX_ID_CHARACTERS)
     table.refuse(
         invalid.to_numpy()[codes],
         "id",
@@ -157,7 +160,8 @@ def _ids(table: Table, cells: pd.DataFrame) -> pd.Series:
         "id",
         "starts another header, in another order. Give the parts as separate files.",
     )
-    return article_ids(ids).take(codes).reset_index(drop=True)
+    stored = ids.map(pack_id).astype(str) if exact else article_ids(ids)
+    return stored.take(codes).reset_index(drop=True)
 
 
 def _tags(table: Table) -> pd.Series:

@@ -92,7 +92,8 @@ class TableFormat(Settings):
         None, description="of times without an offset, such as Europe/Paris (default: UTC)"
     )
     exact_ids: bool = Field(
-        False, description="long numeric ids are right though they look rounded"
+        False,
+        description="take ids as they are: long ones that look rounded, .0 and tracking parameters",
     )
     flag_columns: tuple[str, ...] = Field(
         (),

@@ -1,6 +1,8 @@
 // The key stays in this variable. Text from the API is only ever set as text, never as markup.
 let key = "";
 const byId = (id) => document.getElementById(id);
+const NOT_PUBLIC = "Readers do not see it: it is withdrawn or not yet published.";
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 
 async function call(method, path, body) {
@@ -46,13 +48,18 @@ function articleRow(article, detail) {
 async function setPins(keep, added = []) {
   const { pins } = await call("GET", "pins");
   const kept = pins.filter(keep).map(({ article, position, until }) => ({ article, position, until }));
-  await call("PUT", "pins", { pins: [...kept, ...added] });
+  const answer = await call("PUT", "pins", { pins: [...kept, ...added] });
   await showLists();
+  return answer.pins;
 }
 
 async function pin(article, position) {
-  await setPins((each) => each.article !== article && each.position !== position, [{ article, position }]);
-  return `Pinned ${article} at position ${position}.`;
+  const { pins } = await call("GET", "pins");
+  const replaced = pins.find((each) => each.position === position && each.article !== article);
+  if (replaced && !confirm(`Unpin “${replaced.title}” from position ${position}?`)) return "";
+  const kept = (each) => each.article !== article && each.position !== position;
+  const added = (await setPins(kept, [{ article, position }])).find((each) => each.article === article);
+  return `Pinned “${added.title}” at position ${position}.${added.public ? "" : ` ${NOT_PUBLIC}`}`;
 }
 
 async function withdraw(id, title = id) {
@@ -70,7 +77,7 @@ async function restore(id) {
 
 async function showRising() {
   const { articles } = await call("GET", "rising");
-  const readers = (each) => `${each.readers_10m} readers in 10 minutes, ${each.readers_1h} in an hour`;
+  const readers = (each) => `${counted(each.readers_10m, "reader")} in 10 minutes, ${each.readers_1h} in an hour`;
   byId("rising").replaceChildren(...articles.map((each) => articleRow(each, readers(each))));
 }
 
@@ -84,25 +91,33 @@ async function showPreview() {
 
 async function showPins() {
   const { pins } = await call("GET", "pins");
-  const rows = pins.map(({ article, title, position, until }) => {
-    const detail = `Position ${position}${until ? `, until ${new Date(until).toLocaleString()}` : ""}`;
-    return row(title, detail, { Unpin: () => setPins((each) => each.article !== article) });
+  const rows = pins.map((pin) => {
+    const until = pin.until ? `, until ${new Date(pin.until).toLocaleString()}` : "";
+    const detail = `Position ${pin.position}${until}. ${pin.public ? "" : NOT_PUBLIC}`;
+    const unpin = () => setPins((each) => each.article !== pin.article).then(() => "Unpinned.");
+    return row(pin.title, detail, { Unpin: unpin });
   });
   byId("pins").replaceChildren(...rows);
+}
+
+async function showWithdrawn() {
+  const { articles } = await call("GET", "withdrawn");
+  const rows = articles.map(({ id, title }) => row(title, `Withdrawn · ${id}`, { Restore: () => restore(id) }));
+  byId("withdrawn").replaceChildren(...rows);
 }
 
 async function showExperiment() {
   const { models } = await call("GET", "experiment");
   const rows = models.map(({ model, click_rate, interval, readers, shown }) => {
     const range = interval ? `95% interval ${interval.map(percent).join(" to ")}` : "no interval yet";
-    return row(`${model}: ${percent(click_rate)}`, `${range} · ${readers} readers, ${shown} places`);
+    return row(`${model}: ${percent(click_rate)}`, `${range} · ${counted(readers, "reader")}, ${counted(shown, "place")}`);
   });
   byId("experiment").replaceChildren(...rows);
 }
 
 async function showLists() {
   await showRising(); // First, since the site key could fetch the preview.
-  await Promise.all([showPreview(), showPins()]);
+  await Promise.all([showPreview(), showPins(), showWithdrawn()]);
 }
 
 byId("sign-in").onsubmit = handler(async () => {

@@ -18,7 +18,7 @@ def test_every_call_needs_a_key_and_the_site_key_allows_four(api):
         for path, own in api.client.get("/openapi.json").json()["paths"].items()
         for m in own
     ]
-    assert len(calls) == 12
+    assert len(calls) == 13
     for method, path in calls:
 
         def status(header, method=method, path=path):

@@ -29,6 +29,14 @@ def test_a_list_follows_the_default_rules(api, root):
     }
 
 
+def test_a_retitled_article_leaves_its_story(api):
+    for titles, count in (({"a": STORM, "b": STORM}, 1), ({"a": "Something else"}, 2)):
+        api.post(
+            "articles", articles=[{"id": k, "title": v, "category": "x"} for k, v in titles.items()]
+        )
+        assert len(api.ids(categories=["x"])) == count
+
+
 def test_filters_apply_before_the_cut_and_pages_never_repeat(start):
     api, other = start(), start()
     paid = [{"id": id_, "title": id_, "tags": ["Paywall"]} for id_ in IDS[-3:]]
@@ -65,7 +73,7 @@ def test_new_articles_are_tried_in_a_small_share_of_places(api, root):
 
 def test_a_pin_holds_its_place_on_the_first_page_and_obeys_filters(api, root):
     pins = [
-        {"article": "n39", "position": 2},
+        {"article": "n39", "position": 2, "until": "9999-12-31T23:59:59.9999999"},
         {"article": "n38", "position": 1, "until": iso(START + 5)},
     ]
     api.post("pins", pins=pins)
@@ -77,6 +85,8 @@ def test_a_pin_holds_its_place_on_the_first_page_and_obeys_filters(api, root):
     assert (api.ids()[1], "n38" in api.ids()) == ("n39", False)
     api.post("withdraw", ids=["n39"])
     assert "n39" not in api.ids(count=200)
+    assert [pin["public"] for pin in api.client.get("/v1/pins").json()["pins"]] == [False]
+    assert api.client.get("/v1/withdrawn").json()["articles"] == [{"id": "n39", "title": "n39"}]
     assert "no 'typo'" in api.post("pins", 422, pins=[{"article": "typo", "position": 1}])["error"]
 
 

@@ -60,13 +60,15 @@ def test_an_event_counts_once_is_never_dated_after_its_arrival_and_expires(api, 
     assert set(IDS) - set(api.ids(user="u1", count=200)) == {"n1"}
 
 
-def test_training_gets_the_signals_that_were_computed_live(api, root, model):
-    random, online = np.random.default_rng(0), []
+def test_training_gets_the_signals_that_were_computed_live(start, root, model):
+    api, random, online = start(), np.random.default_rng(0), []
     api.post("articles", articles=[{"id": "new story", "title": "New", "category": "Arts"}])
     api.post("pins", pins=[{"article": "n39", "position": 3}])
     for step in range(30):
         root.now += int(random.integers(20, 400))
         reader = f"u{random.integers(5)}"
+        if step == 27:
+            api = start()  # A replica that reads everything at once has to agree too.
         if step >= 25:
             api.post("rank", user=reader, candidates=["new story", *IDS])
             _, inputs = model.calls[-1]
@@ -85,6 +87,24 @@ def test_training_gets_the_signals_that_were_computed_live(api, root, model):
     assert (live.std(axis=0) > 0).sum() > 0.8 * len(SIGNALS)
     different = ~np.isclose(live, offline, atol=1e-6).all(axis=0)
     assert [name for name, wrong in zip(SIGNALS, different, strict=True) if wrong] == []
+
+
+def test_ids_reach_the_training_logs_exactly(api, root):
+    ids = ["libel ", "77.0", "null", "https://example.com/a?utm_source=b"]
+    api.post("articles", articles=[{"id": id_, "title": f"On {id_}"} for id_ in ids])
+    visit(api, "u1")
+    for id_ in ids:
+        api.click(id_, ["u2"])
+    assert {"libel␣", *ids[1:]} <= set(imported(root).clicks()["article"])
+
+
+def test_versions_in_one_post_count_in_turn_and_the_reply_names_what_is_not_served(api):
+    first = {"id": "y", "title": "First", "published": iso(START + DAY), "updated": iso(START)}
+    later = [{"id": "y", "title": "Corrected"}, {"id": "d", "title": "D", "published": None}]
+    assert api.post("articles", articles=[first, *later])["drafts"] == ["d"]
+    assert api.ids("rank", candidates=["y"]) == []
+    assert api.post("articles", articles=[first | {"updated": iso(START - 1)}])["outdated"] == ["y"]
+    assert api.post("articles", articles=[])["received"] == 0
 
 
 def test_a_late_click_is_replayed_from_when_it_could_first_have_counted(api, root):
