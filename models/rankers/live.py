@@ -1,7 +1,7 @@
 """The model that knows what is new and what people are reading, on top of any content model."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from keras import ops
@@ -16,13 +16,16 @@ from models.live_ranker import LiveRanker
 from models.settings import LiveSettings
 
 SIZE = 32
-# By task. A shortlist is ten times as long as a shown list, so its network is smaller, and it
-# takes a share of the epochs.
-NETWORKS, DEPTH, EPOCH_SHARE = (
-    {RANK: 3, RECOMMEND: 1},
-    {RANK: 2, RECOMMEND: 1},
-    {RANK: 1, RECOMMEND: 0.34},
-)
+
+
+class _Design(NamedTuple):
+    networks: int
+    depth: int
+    epoch_share: float
+
+
+# A shortlist is ten times as long as a shown list, so it gets less of everything.
+_DESIGNS = {RANK: _Design(3, 2, 1.0), RECOMMEND: _Design(1, 1, 0.4)}
 
 
 class Live(LiveRanker):
@@ -36,8 +39,8 @@ class Live(LiveRanker):
         super().__init__(settings, tasks, **kwargs)
         self.networks = {
             task: [
-                SignalNetwork(len(SIGNALS), SIZE, DEPTH[task], settings.dropout)
-                for _ in range(NETWORKS[task])
+                SignalNetwork(len(SIGNALS), SIZE, _DESIGNS[task].depth, settings.dropout)
+                for _ in range(_DESIGNS[task].networks)
             ]
             for task in self.tasks
         }
@@ -51,6 +54,6 @@ class Live(LiveRanker):
         sample = lists.signals[:: 1 + len(lists.signals) // 200_000]
         for network in self.networks[task]:
             network.adapt(sample)
-        epochs = int(np.ceil(settings.epochs * EPOCH_SHARE[task]))
+        epochs = int(np.ceil(settings.epochs * _DESIGNS[task].epoch_share))
         settings = settings.model_copy(update={"epochs": epochs})
         return fit_lists(self.networks[task], lists, settings, seed)

@@ -43,7 +43,7 @@ class Shortlister:
         order, available_at = log.by_availability
         recent = request.history[0, :CO_READ_SOURCES]
         sources = self._crowd_favourites(cutoff) | {
-            "co_read": _most_frequent(log.read_next, recent, cutoff, LATEST_CO_READS, DAY),
+            "co_read": _most_frequent(log.co_reads.by_source, recent, cutoff, LATEST_CO_READS, DAY),
             "new": order[: available_at.searchsorted(now, "right")][::-1],
             "retrieved": np.asarray(retrieved, np.int64),
         }

@@ -4,6 +4,7 @@ import json
 import shutil
 from types import SimpleNamespace
 
+import keras
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,6 +21,11 @@ from components.pusher.gate import auc_of
 from components.support.settings import BeamOptions
 from models.errors import InputError
 from models.features.live.settings import SignalSettings
+from models.features.live.signals import SIGNALS
+from models.fitting.list_fitting import fit_lists, list_scorer
+from models.fitting.settings import TrainSettings
+from models.fitting.signal_lists import SignalLists
+from models.layers.live.signal_network import SignalNetwork
 from pipeline.config.settings import load_config
 from pipeline.graph.job import run_job
 from pipeline.graph.store import Store
@@ -58,17 +64,28 @@ def run(tmp_path_factory):
 
 
 @pytest.fixture
-def rescore(run, tmp_path):
-    """The served model's scores for `dev`, had each split's impressions been `change(them)`."""
+def changed_logs(run, tmp_path):
+    """Train and dev as `change` makes them, with their events written to `tmp_path`."""
+
+    def changed_logs(change):
+        splits = [shutil.copytree(run.splits[name], tmp_path / name) for name in ("train", "dev")]
+        frames = [change(*Split(folder).impressions()) for folder in splits]
+        for folder, frame in zip(splits, frames, strict=True):
+            write_shard(Split(folder).shard(0), frame)
+        event_gen(splits=splits, settings=SignalSettings(), sample=1, out=tmp_path)
+        return frames
+
+    return changed_logs
+
+
+@pytest.fixture
+def rescore(run, changed_logs, tmp_path):
+    """The served model's scores and AUC for the changed dev."""
 
     def rescore(change):
-        splits = [shutil.copytree(run.splits[name], tmp_path / name) for name in ("train", "dev")]
-        for split in map(Split, splits):
-            [impressions] = split.impressions()
-            write_shard(split.shard(0), changed := change(impressions))
-        event_gen(splits=splits, settings=SignalSettings(), sample=1, out=tmp_path)
-        _, counts, scores = score_logged(run.export, changed, tmp_path)
-        auc = impression_metrics(scores, clicked(changed["labels"]), counts)["auc"].mean()
+        _, dev = changed_logs(change)
+        _, counts, scores = score_logged(run.export, dev, tmp_path)
+        auc = impression_metrics(scores, clicked(dev["labels"]), counts)["auc"].mean()
         return np.split(scores, np.cumsum(counts)[:-1]), auc
 
     return rescore
@@ -114,6 +131,30 @@ def test_changing_events_from_a_requests_time_on_changes_none_of_its_scores(run,
     same = np.array([np.allclose(*pair, atol=1e-5) for pair in zip(scores, before, strict=True)])
     assert same[run.dev["time"] <= cut].all()
     assert not same[run.dev["time"] > cut + 3600].any()
+
+
+@pytest.mark.parametrize("clicks", ["random", "real"])
+def test_the_signals_predict_real_clicks_and_not_random_ones(changed_logs, tmp_path, clicks):
+    random = np.random.default_rng(0)
+
+    def change(impressions):
+        shuffled = ["".join(random.permutation(list(each))) for each in impressions["labels"]]
+        return impressions.assign(labels=shuffled) if clicks == "random" else impressions
+
+    train, dev = (
+        SignalLists(
+            Replay(tmp_path).with_signals(frame)[1],
+            clicked(frame["labels"]),
+            frame["labels"].str.len().to_numpy(),
+        )
+        for frame in changed_logs(change)
+    )
+    keras.utils.set_random_seed(0)
+    network = SignalNetwork(len(SIGNALS), size=16, depth=0)
+    network.adapt(train.signals)
+    fit_lists([network], train, TrainSettings(epochs=10, learning_rate=0.01), seed=0)
+    auc = impression_metrics(list_scorer(network)(dev), dev.labels, dev.counts)["auc"].mean()
+    assert auc == pytest.approx(0.5, abs=0.05) if clicks == "random" else auc > 0.7
 
 
 @pytest.mark.parametrize("traffic", ["doubled", "halved"])

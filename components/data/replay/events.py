@@ -1,7 +1,7 @@
 """EventGen's folder, and the requests and signals that are made from it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -43,18 +43,21 @@ class Replay:
     def log(self) -> EventLog:
         columns = Articles(*(self.articles[name].to_numpy() for name in Articles._fields))
         log = EventLog(columns, json.loads((self.folder / SETTINGS_FILE).read_text())["delay"])
-        with np.load(self.folder / EVENTS_FILE) as stored:
-            shown, clicks = (
-                Events(*(stored[f"{kind}_{name}"] for name in Events._fields))
-                for kind in ("shown", "click")
-            )
-            log.add(shown, stored["list_sizes"], clicks)
+        stored = self.events()
+        shown, clicks = (
+            Events(*(stored[f"{kind}_{name}"] for name in Events._fields))
+            for kind in ("shown", "click")
+        )
+        log.add(shown, stored["list_sizes"], clicks)
         return log
+
+    def events(self) -> Mapping[str, np.ndarray]:
+        """Each field of `Events` after `shown_` and `click_`, and the showings' `list_sizes`."""
+        return np.load(self.folder / EVENTS_FILE)
 
     @property
     def has_showings(self) -> bool:
-        with np.load(self.folder / EVENTS_FILE) as stored:
-            return len(stored["list_sizes"]) > 0
+        return len(self.events()["list_sizes"]) > 0
 
     def sampled_clicks(self) -> pd.DataFrame:
         """A sample of the last split's clicks in time order, with `clicked`, the article's id."""

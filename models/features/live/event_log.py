@@ -16,9 +16,13 @@ HOUR, DAY = 3600, 86_400
 ALL = 0
 # A click is paired with so many of its reader's earlier clicks.
 CO_READ_DEPTH = 3
+# A click follows the session's last article, the last category read, and being in a session or not.
+CLICK_SOURCES = ("article", "category", "session")
+SESSION_GAP = 1800
+LABELS = ("category", "subcategory")
 # The signals read at most so many of a reader's clicks.
 HISTORY_DEPTH = 200
-# Expected clicks are stored as whole numbers, in units of one click over this.
+# The weights of showings are whole numbers, and this much is one expected click.
 CLICK_UNITS = 10_000
 
 
@@ -58,14 +62,14 @@ class EventIndex:
         self.by_user_article = Timeline()
         # Without a reader's repeats, so that each counts once for an article in any window.
         self.by_user = Timeline()  # values: the article
-        self.by_user_category = Timeline()
-        self.by_article = Timeline()
-        self.by_category = Timeline()
-        self.by_subcategory = Timeline()
         self.overall = Timeline()  # key: `ALL`; values: the article
+        # The values of the rest are the events' weights, if they have any.
+        self.by_article = Timeline()
+        self.by_label = {label: Timeline() for label in LABELS}
+        self.by_user_label = {label: Timeline() for label in LABELS}
 
-    def add(self, events: Events, articles: Articles) -> np.ndarray:
-        """Returns the rows that count: an identified reader's, with no such event within a day."""
+    def add(self, events: Events, articles: Articles, weights: np.ndarray | None = None) -> Events:
+        """Returns those that count: an identified reader's, with no such event within a day."""
         keys = pair(events.users, events.articles)
         order = np.lexsort((events.times, keys))[np.count_nonzero(events.users == 0) :]
         keys, events = keys[order], events.select(order)
@@ -75,14 +79,30 @@ class EventIndex:
         repeated |= (last != NEVER) & (last >= events.times - DAY)
         self.by_user_article.add(keys, events.times)
 
-        users, numbers, times = events.select(~repeated)
+        users, numbers, times = counted = events.select(~repeated)
+        weights = None if weights is None else weights[order[~repeated]]
         self.by_user.add(users, times, numbers)
-        self.by_user_category.add(pair(users, articles.category[numbers]), times)
-        self.by_article.add(numbers, times)
-        self.by_category.add(articles.category[numbers], times)
-        self.by_subcategory.add(articles.subcategory[numbers], times)
         self.overall.add(ALL, times, numbers)
-        return order[~repeated]
+        self.by_article.add(numbers, times, weights)
+        for label in LABELS:
+            labels = getattr(articles, label)[numbers]
+            self.by_label[label].add(labels, times, weights)
+            self.by_user_label[label].add(pair(users, labels), times, weights)
+        return counted
+
+
+class Transitions:
+    """Which articles were clicked after some source, such as an earlier article."""
+
+    def __init__(self) -> None:
+        self.pairs = Timeline()  # key: pair(source, article)
+        self.by_source = Timeline()  # values: the article
+
+    def add(self, sources: np.ndarray, articles: np.ndarray, times: np.ndarray) -> None:
+        """A click whose source is 0 has none, and is left out."""
+        sources, articles, times = (each[sources > 0] for each in (sources, articles, times))
+        self.pairs.add(pair(sources, articles), times)
+        self.by_source.add(sources, times, articles)
 
 
 class EventLog:
@@ -95,10 +115,8 @@ class EventLog:
     def __init__(self, articles: Articles, delay: int) -> None:
         self.delay = delay
         self.shown, self.clicks = EventIndex(), EventIndex()
-        # Key: the article. Values: a showing's chance of a click if readers chose at random.
-        self.expected_clicks = Timeline()
-        self.co_reads = Timeline()  # key: pair(earlier article, later article)
-        self.read_next = Timeline()  # key: the earlier article; values: the later one
+        self.co_reads = Transitions()  # from each of the reader's last few articles
+        self.next_clicks = {source: Transitions() for source in CLICK_SOURCES}
         self.first_event = np.zeros(0, np.int64)
         self.set_articles(articles)
 
@@ -118,15 +136,23 @@ class EventLog:
             if (events.times < self.first_event[events.articles]).any():
                 np.minimum.at(self.first_event, events.articles, events.times)
                 vars(self).pop("by_availability", None)
-        counted = self.shown.add(shown, self.articles)
-        chances = np.maximum(CLICK_UNITS // list_sizes[counted], 1)
-        self.expected_clicks.add(shown.articles[counted], shown.times[counted], chances)
+        # A showing's weight is its chance of a click if readers chose at random.
+        self.shown.add(shown, self.articles, np.maximum(CLICK_UNITS // list_sizes, 1))
 
-        users, later, times = clicks.select(self.clicks.add(clicks, self.articles))
-        earlier = self.clicks.by_user.latest(users, times, CO_READ_DEPTH)[0].astype(np.int32)
-        rows, places = np.nonzero(earlier)
-        self.co_reads.add(pair(earlier[rows, places], later[rows]), times[rows])
-        self.read_next.add(earlier[rows, places], times[rows], later[rows])
+        users, articles, times = self.clicks.add(clicks, self.articles)
+        earlier = self.clicks.by_user.latest(users, times, CO_READ_DEPTH)[0]
+        depth = earlier.shape[1]
+        self.co_reads.add(earlier.ravel(), articles.repeat(depth), times.repeat(depth))
+        for name, sources in self.click_sources(Requests(users, times, earlier)).items():
+            self.next_clicks[name].add(sources, articles, times)
+
+    def click_sources(self, requests: Requests) -> dict[str, np.ndarray]:
+        """What each reader's next click follows, for each of `CLICK_SOURCES`."""
+        last = requests.history[:, :1].sum(axis=1)
+        idle = requests.times - self.clicks.by_user.last_time(requests.users, requests.times)
+        in_session = idle < SESSION_GAP
+        sources = last * in_session, self.articles.category[last], 1 + in_session
+        return dict(zip(CLICK_SOURCES, sources, strict=True))
 
     def visible_before(self, times: np.ndarray) -> np.ndarray:
         """Requests at `times` see the crowd's events strictly before this."""

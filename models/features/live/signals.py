@@ -7,12 +7,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from models.features.live.event_log import ALL, CLICK_UNITS, DAY, HOUR, EventLog, Requests
+from models.features.live.event_log import (
+    ALL,
+    CLICK_SOURCES,
+    CLICK_UNITS,
+    DAY,
+    HOUR,
+    LABELS,
+    EventLog,
+    Requests,
+)
 from models.features.live.timeline import NEVER, Timeline, pair
 
 WEEK = 7 * DAY
 WINDOWS = {"10m": 600, "1h": HOUR, "6h": 6 * HOUR, "24h": DAY, "7d": WEEK}
-LABELS = ("category", "subcategory")
 # Co-reads are counted from each of these numbers of the reader's latest clicks.
 CO_READ_SPANS = (1, 3, 10)
 # What stands for a list's length when the candidates are a shortlist, which nobody sees.
@@ -26,17 +34,30 @@ def _each_window(*names: str) -> list[str]:
 # The signals' names by group, in the order of their columns.
 GROUPS = {
     "age": ["age", "new_since_visit", "own_clicks_since_published"],
-    "clicks": [*_each_window("click_count", "click_share"), "since_any_click"],
+    "clicks": [*_each_window("click_count", "click_share"), "click_share_3m", "since_any_click"],
     "showings": [
         *_each_window("shown_count", "shown_share", "click_rate", "relative_list_size"),
+        *(f"{label}_click_rate" for label in LABELS),
         "since_any_shown",
     ],
-    "exposure": ["times_shown_1h", "times_shown_7d", "since_shown", "in_last_list", "since_read"],
-    "interests": [
-        *(f"{label}_{name}" for label in LABELS for name in ("share", "lift", "recent", "last")),
-        "category_click_rate",
+    "exposure": [
+        "times_shown_1h",
+        "times_shown_7d",
+        "since_shown",
+        "in_last_list",
+        "since_read",
+        "click_share_at_last_click",
     ],
-    "co_reads": [f"co_read_{name}_{n}" for n in CO_READ_SPANS for name in ("1h", "24h", "lift")],
+    "interests": [
+        f"{label}_{name}"
+        for label in LABELS
+        for name in ("share", "lift", "recent", "last", "own_click_rate")
+    ],
+    "co_reads": [
+        *(f"co_read_{name}_{n}" for n in CO_READ_SPANS for name in ("1h", "24h", "lift")),
+        *(f"after_{source}_{window}" for source in CLICK_SOURCES for window in ("30m", "6h")),
+        "read_before_last",
+    ],
     "context": ["history_length", "since_own_click", "since_own_list", "list_size"],
 }
 SIGNALS = [name for names in GROUPS.values() for name in names]
@@ -72,10 +93,9 @@ class _Candidates:
         self.users, self.now = requests.users[rows], requests.times[rows]
         self.request_cutoffs = log.visible_before(requests.times)
         self.cutoff = self.request_cutoffs[rows]
-        self.last_click, self.last_list = (
-            kind.by_user.last_time(requests.users, requests.times)[rows]
-            for kind in (log.clicks, log.shown)
-        )
+        self.request_last_clicks = log.clicks.by_user.last_time(requests.users, requests.times)
+        self.last_click = self.request_last_clicks[rows]
+        self.last_list = log.shown.by_user.last_time(requests.users, requests.times)[rows]
         spans = [*WINDOWS.values()]
         # Each `[windows, candidates]`: the article's events, and those of all articles.
         self.click_counts, self.shown_counts = (
@@ -97,18 +117,25 @@ class _Candidates:
     def clicks(self) -> Named:
         yield from _by_window("click_count", np.log1p(self.click_counts))
         yield from _by_window("click_share", _log_share(self.click_counts, self.click_totals))
+        yield "click_share_3m", self._click_share(self.request_cutoffs, 180)
         last = self.log.clicks.by_article.last_time(self.articles, self.cutoff)
         yield "since_any_click", _elapsed(last, self.now, WEEK)
 
     def showings(self) -> Named:
         yield from _by_window("shown_count", np.log1p(self.shown_counts))
         yield from _by_window("shown_share", _log_share(self.shown_counts, self.shown_totals))
-        units = self.log.expected_clicks.sum_within(self.articles, self.cutoff, [*WINDOWS.values()])
+        units = self.log.shown.by_article.sum_within(
+            self.articles, self.cutoff, [*WINDOWS.values()]
+        )
         expected = units / CLICK_UNITS
         yield from _by_window("click_rate", _log_ratio(self.click_counts, expected))
         # Pages have lists of different lengths, so this tells whether the article is usual here.
         relative = _log_ratio(self.shown_counts, expected * self.list_size)
         yield from _by_window("relative_list_size", relative)
+        for label in LABELS:
+            keys = getattr(self.log.articles, label)[self.articles]
+            timelines = self.log.clicks.by_label[label], self.log.shown.by_label[label]
+            yield f"{label}_click_rate", _click_rate(*timelines, keys, self.cutoff)
         last = self.log.shown.by_article.last_time(self.articles, self.cutoff)
         yield "since_any_shown", _elapsed(last, self.now, DAY)
 
@@ -123,30 +150,25 @@ class _Candidates:
         # A click that is only in the history has no time, and counts as a day old.
         untimed = (read == NEVER) & (self._occurrences(self.requests.history, self.articles) > 0)
         yield "since_read", _elapsed(np.where(untimed, self.now - DAY, read), self.now, WEEK)
+        # Without showings, this tells what the reader probably saw and skipped.
+        then = np.minimum(self.request_last_clicks, self.request_cutoffs)
+        yield "click_share_at_last_click", self._click_share(then, HOUR)
 
     def interests(self) -> Named:
         clicks, shown = self.log.clicks, self.log.shown
-        for name, timeline in zip(LABELS, (clicks.by_category, clicks.by_subcategory), strict=True):
+        for name in LABELS:
             labels = getattr(self.log.articles, name)
             own, past = labels[self.articles], labels[self.requests.history]
             count, length = self._occurrences(past, own), np.count_nonzero(past, axis=1)[self.rows]
-            [everyones] = timeline.count_within(own, self.cutoff, [WEEK])
+            [everyones] = clicks.by_label[name].count_within(own, self.cutoff, [WEEK])
             expected = length * (everyones + 1) / (self.click_totals[-1] + 1)
             yield f"{name}_share", count / np.maximum(length, 1)
             yield f"{name}_lift", _log_ratio(count, expected) * (own > 0)
             yield f"{name}_recent", self._occurrences(past[:, :10], own) / 10
             yield f"{name}_last", self._occurrences(past[:, :1], own)
-
-        keys = pair(self.users, self.log.articles.category[self.articles])
-        (in_category, overall), (shown_in_category, shown_overall) = (
-            (
-                kind.by_user_category.count_within(keys, self.now, [WEEK])[0],
-                kind.by_user.count_within(*self.requests[:2], [WEEK])[0, self.rows],
-            )
-            for kind in (clicks, shown)
-        )
-        expected = shown_in_category * (overall + 1) / (shown_overall + 1)
-        yield "category_click_rate", _log_ratio(in_category, expected)
+            timelines = clicks.by_user_label[name], shown.by_user_label[name]
+            keys = pair(self.users, own)
+            yield f"{name}_own_click_rate", _click_rate(*timelines, keys, self.now)
 
     def co_reads(self) -> Named:
         latest = np.zeros((len(self.requests.times), max(CO_READ_SPANS)), np.int64)
@@ -158,8 +180,10 @@ class _Candidates:
             return counts.reshape(2, *keys.shape).cumsum(axis=2)
 
         keys = pair(latest[self.rows], self.articles[:, None])
-        counts = running_counts(self.log.co_reads, keys, self.cutoff)
-        totals = running_counts(self.log.read_next, latest, self.request_cutoffs)[:, self.rows]
+        counts = running_counts(self.log.co_reads.pairs, keys, self.cutoff)
+        totals = running_counts(self.log.co_reads.by_source, latest, self.request_cutoffs)[
+            :, self.rows
+        ]
         day = [*WINDOWS].index("24h")
         share = self.click_counts[day] / (self.click_totals[day] + 1)
         for n in CO_READ_SPANS:
@@ -167,12 +191,31 @@ class _Candidates:
             yield f"co_read_1h_{n}", _log_share(count[0], total[0])
             yield f"co_read_24h_{n}", _log_share(count[1], total[1])
             yield f"co_read_lift_{n}", _log_ratio(count[1], total[1] * share)
+        reversed_keys = pair(self.articles, latest[self.rows, 0])
+        [count] = self.log.co_reads.pairs.count_within(reversed_keys, self.cutoff, [DAY])
+        [total] = self.log.clicks.by_article.count_within(latest[:, 0], self.request_cutoffs, [DAY])
+        yield "read_before_last", _log_share(count, total[self.rows])
+
+        spans = [HOUR // 2, 6 * HOUR]
+        for name, sources in self.log.click_sources(self.requests).items():
+            after = self.log.next_clicks[name]
+            keys = pair(sources[self.rows], self.articles)
+            counts = after.pairs.count_within(keys, self.cutoff, spans)
+            totals = after.by_source.count_within(sources, self.request_cutoffs, spans)
+            recent, longer = _log_share(counts, totals[:, self.rows])
+            yield from ((f"after_{name}_30m", recent), (f"after_{name}_6h", longer))
 
     def context(self) -> Named:
         yield "history_length", np.log1p(np.count_nonzero(self.requests.history, axis=1))[self.rows]
         yield "since_own_click", _elapsed(self.last_click, self.now, WEEK)
         yield "since_own_list", _elapsed(self.last_list, self.now, WEEK)
         yield "list_size", np.log(self.list_size)
+
+    def _click_share(self, before: np.ndarray, span: int) -> np.ndarray:
+        """Each candidate's share of the clicks in the `span` before its request's time here."""
+        [count] = self.log.clicks.by_article.count_within(self.articles, before[self.rows], [span])
+        [total] = self.log.clicks.overall.count_within(ALL, before, [span])
+        return _log_share(count, total[self.rows])
 
     def _occurrences(self, table: np.ndarray, values: np.ndarray) -> np.ndarray:
         """How often each candidate's value occurs in its request's row of `table`. 0 is padding."""
@@ -183,6 +226,17 @@ class _Candidates:
 
 def _by_window(name: str, values: np.ndarray) -> Named:
     return zip(_each_window(name), values, strict=True)
+
+
+def _click_rate(
+    clicks: Timeline, shown: Timeline, keys: np.ndarray, before: np.ndarray
+) -> np.ndarray:
+    """A week's clicks over those that its showings would have got at random."""
+    [count], [units] = (
+        clicks.count_within(keys, before, [WEEK]),
+        shown.sum_within(keys, before, [WEEK]),
+    )
+    return _log_ratio(count, units / CLICK_UNITS)
 
 
 def _elapsed(then: np.ndarray, now: np.ndarray, longest: int) -> np.ndarray:
