@@ -22,9 +22,9 @@ from components.data.demo.phrases import TOPICS, invented_name
 from pipeline.cli.command import run_command
 from serving.registry.articles import DAY, HOUR
 
-READERS, ARTICLES_A_DAY, LIST_SIZE = 300, 72, 10
+READERS, ARTICLES_A_DAY, LIST_SIZE = 200, 72, 10
 # Terms of the logit of a click, against a logit of 0 for clicking nothing.
-BASE, INTEREST, QUALITY_SPREAD, EACH_HOUR, EACH_PLACE = -4.5, 2.0, 0.7, -0.05, -0.1
+BASE, INTEREST, QUALITY_SPREAD, EACH_HOUR, EACH_PLACE = -3.5, 2.0, 0.7, -0.05, -0.1
 GOOD_QUALITY = 5.0
 # Around each good story, visits come this many seconds apart: a small site's traffic.
 BUSY_SECONDS, BUSY_GAP = 900, 5
@@ -61,6 +61,9 @@ class World:
     def _title(self, number: int, topic: int) -> str:
         names = " ".join(invented_name(3 * number + part) for part in range(3))
         return f"{names} {self.random.choice(TOPICS[topic].actions)}"
+
+    def is_good(self, id_: str) -> bool:
+        return self._facts[id_].good
 
     def click(self, reader: int, ids: list[str], now: float) -> str | None:
         logits = [
@@ -109,7 +112,7 @@ def first_day(world: World, folder: Path, start: int, visits: int) -> list[str]:
 
 
 def one_day(world: World, api: SimulatedApi, start: int, visits: int) -> dict[str, object]:
-    """Clicks for each visit by model, and the minutes until the good story led `live`'s lists."""
+    """Each model's clicks for each ordinary visit, and how soon the good story led `live`'s."""
     today = world.articles[world.articles["seconds"].between(start, start + DAY - 1)]
     good = today[today["good"]].iloc[0]
     # The rest are under embargo until their time.
@@ -130,7 +133,8 @@ def one_day(world: World, api: SimulatedApi, start: int, visits: int) -> dict[st
         if clicked := world.click(reader, ids, api.now):
             events.append(about | {"article": clicked, "kind": "click"})
         api.post("events", events=events)
-        clicks[reply["model"]].append(bool(clicked))
+        if not any(world.is_good(id_) for id_ in ids):  # Nearly everyone clicks a good story.
+            clicks[reply["model"]].append(bool(clicked))
         if minutes is None and good["id"] in ids[:3] and reply["model"] == "live":
             minutes = round((api.now - good["seconds"]) / 60, 1)
     return {model: round(np.mean(own), 3) for model, own in sorted(clicks.items())} | {

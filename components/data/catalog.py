@@ -2,15 +2,16 @@
 
 import pandas as pd
 
-from components.data.splits import Split, merge_articles
+from components.data.splits import WAITING_TEXT, Split, merge_articles
 from models.settings import ARTICLE_COLUMNS
-from serving.registry.articles import is_recent, news_time
+from serving.registry.articles import among, is_recent, news_time
 
 
 def logged_articles(splits: list[Split]) -> pd.DataFrame:
     """All that `splits` say about each article, indexed by id, for `Catalog.with_logs`.
 
-    An article of the publisher's table that the splits do not list has no text.
+    An article of the publisher's table that the splits do not list is not `logged`, and has
+    text only if it is embargoed or deleted.
     """
     listed = merge_articles(splits).set_index("id")
     oldest_first = sorted(splits, key=lambda split: split.summary.last_time)
@@ -19,7 +20,11 @@ def logged_articles(splits: list[Split]) -> pd.DataFrame:
     text = listed[list(ARTICLE_COLUMNS[1:])]
     for name in ("title_entities", "abstract_entities"):
         text[name] = text[name].mask(text[name] == "[]")  # An import never has any.
-    return metadata.join(text.assign(last_seen=listed["last_shown"].astype("Int64")))
+    text = text.combine_first(metadata.filter(WAITING_TEXT))
+    articles = metadata.drop(columns=WAITING_TEXT, errors="ignore").join(text)
+    return articles.assign(
+        last_seen=listed["last_shown"].astype("Int64"), logged=among(articles.index, listed.index)
+    )
 
 
 def catalog_of(splits: list[Split], current_hours: float) -> pd.DataFrame:

@@ -17,6 +17,8 @@ __all__ = ["Fitted", "Split", "Summary", "merge_articles", "merge_entities", "re
 
 CLICK_COLUMNS = ["user", "article", "time"]
 METADATA_COLUMNS = ["id", "published", "updated", "draft", "deleted", "url", "tags"]
+# An import adds these, for articles that are embargoed or deleted.
+WAITING_TEXT = ["title", "category", "subcategory", "abstract"]
 
 
 @dataclass(frozen=True)

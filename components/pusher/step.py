@@ -43,6 +43,7 @@ def pusher(
         exported=digest_of(exported),
         articles=logged_articles(logs),
         settings=serving,
+        force=settings.force,
         compared_with=served and served.release.weights,
     )
     if served and not settings.force:

@@ -36,6 +36,8 @@ def merge(
     wins = is_new | _is_newest(sent, old, logs_end)
     rows = old.assign(listed=now // DAY)
 
+    if "flags" in sent:
+        sent = sent.assign(tags=list(map(_with_flags, old["tags"], sent["flags"])))
     if "tags" in sent:
         sent = sent.assign(tags=sent["tags"].map(lambda tags: json.dumps(list(tags)), "ignore"))
     for name in sent.columns.intersection(list(TEXT)):
@@ -43,6 +45,7 @@ def merge(
     if "published" in sent:
         draft = sent.get("draft", sent["published"].isna())
         stated = wins & (draft | sent["published"].notna())
+        stated &= ~(draft & sent.get("deleted", False))  # A deletion often leaves all else empty.
         rows["published"] = old["published"].mask(stated, sent["published"])
         rows["draft"] = old["draft"].mask(stated, draft)
 
@@ -50,8 +53,7 @@ def merge(
     if logs_end is None:
         # An edit without a time of its own was made now, so an older export cannot revert it.
         edited = ~is_new & differs(rows[CONTENT], old[CONTENT])
-        edit_time = (old["updated"].fillna(0) + 1).clip(lower=now * 10**6)
-        updated = updated.fillna(edit_time.where(edited))
+        rows["edited"] = old["edited"].mask(edited & updated.isna(), now * 10**6)
         rows["last_seen"] = old["last_seen"].mask(is_new, now)
     else:
         rows["last_seen"] = pd.concat([old["last_seen"], sent["last_seen"]], axis=1).max(axis=1)
@@ -62,8 +64,21 @@ def merge(
 
 
 def is_outdated(sent: pd.DataFrame, stored: pd.DataFrame) -> pd.Series:
-    """Whether each sent row's `updated` is before that of the stored version."""
-    return _holds(_updated(sent) < stored["updated"].reindex(sent.index))
+    """Whether each sent row's `updated` is before the stored version's, or its last edit."""
+    old, updated = stored[["updated", "edited"]].reindex(sent.index), _updated(sent)
+    return _holds(updated < old["updated"]) | _holds(updated < old["edited"])
+
+
+def is_deletion(sent: pd.DataFrame, stored: pd.DataFrame) -> pd.Series:
+    """Whether each sent row deletes its article.
+
+    Only a later `updated` from the publisher outranks that: deleting often leaves it unchanged.
+    """
+    if "deleted" not in sent:
+        return pd.Series(False, sent.index)
+    updated = _updated(sent)
+    superseded = (updated > 0) & (updated < stored["updated"].reindex(sent.index))
+    return sent["deleted"] & ~_holds(superseded)
 
 
 def is_public(articles: pd.DataFrame, now: int) -> pd.Series:
@@ -104,6 +119,11 @@ def _is_newest(sent: pd.DataFrame, old: pd.DataFrame, logs_end: int | None) -> p
     if logs_end is not None:
         wins &= _holds(_updated(sent) > old["updated"]) | _holds(old["logs_end"] <= logs_end)
     return wins
+
+
+def _with_flags(tags: str, flags: dict[str, bool]) -> list[str]:
+    """Stored tags, with those of some true-or-false columns added or removed."""
+    return [*(tag for tag in json.loads(tags) if tag not in flags), *filter(flags.get, flags)]
 
 
 def _updated(sent: pd.DataFrame) -> pd.Series:

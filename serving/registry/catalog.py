@@ -15,8 +15,8 @@ from serving.registry.articles import (
     HOUR,
     among,
     differs,
+    is_deletion,
     is_embargoed,
-    is_outdated,
     is_public,
     is_recent,
     merge,
@@ -111,7 +111,7 @@ class Catalog:
         # An event from a fast clock does not move time on.
         logs = logs.assign(last_seen=logs["last_seen"].clip(upper=now))
         end = int(logs["last_seen"].max())
-        listed = logs.index[logs["title"].notna()]
+        listed = logs.index[logs.get("logged", logs["title"].notna())]
         expired = (self.logged["time"] < now - settings.keep_days * DAY).astype(bool)
         replaced = (self.logged["model"] == model) & (expired | among(self.logged.index, listed))
         logged = pd.DataFrame({"model": model, "time": now}, listed).astype(self.logged.dtypes)
@@ -155,9 +155,7 @@ class Catalog:
 
     def _deleted(self, sent: pd.DataFrame) -> pd.Index:
         """The ids marked as deleted, other than by a version that is out of date."""
-        if "deleted" not in sent:
-            return sent.index[:0]
-        return sent.index[sent["deleted"] & ~is_outdated(sent, self.articles)]
+        return sent.index[is_deletion(sent, self.articles)]
 
     def _settings_of(self, model: str | None) -> ServingSettings:
         """A model's own settings, or else those that keep the most articles."""

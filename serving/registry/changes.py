@@ -40,13 +40,15 @@ def refresh(registry: ModelRegistry, news: pd.DataFrame | None, force: bool = Fa
 
 def undo(registry: ModelRegistry) -> None:
     """Revert the last refresh that changed anything."""
+    interrupted = bool(registry.read().pending)
 
     def plan(state: State) -> Change:
-        if not state.catalog.can_undo:
+        if not (state.catalog.can_undo or interrupted):
             raise InputError("There is no refresh to undo. Only the last one can be, once.")
         return Change(state.catalog.with_undo(), "reverted refresh")
 
-    _report(registry.apply(plan))
+    if not registry.apply(plan) and not interrupted:
+        _report([])
 
 
 def withdraw(registry: ModelRegistry, ids: list[str], force: bool = False) -> None:

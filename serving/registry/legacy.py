@@ -48,6 +48,7 @@ def _read_catalog(path: Path, models: list[str]) -> Catalog:
         tags=TEXT["tags"],
         draft=False,
         updated=None,
+        edited=None,
         last_seen=seen.mask((seen <= first_served).fillna(False), seen - first_served + ended),
         logs_end=pd.Series(ended, old.index, "Int64").mask(old["refreshed"]),
         listed=old["listed"] // DAY,

@@ -1,5 +1,7 @@
 """Works out what a refresh would change, says so, and refuses what looks like a mistake."""
 
+from urllib.parse import unquote
+
 import pandas as pd
 
 from models.errors import InputError
@@ -22,7 +24,7 @@ def plan_refresh(news: pd.DataFrame, force: bool, state: State) -> Change:
     old, new = (each.served(now).set_index("id") for each in (before, after))
     if not force:
         _check_deleted_ids(after.withdrawals.index.difference(before.withdrawals.index), before)
-        _check_size(old.index, new.index, old.index.difference(after.public(now).index))
+        _check_size(old.index, new.index, removed_by(before, after, now))
     text = old.columns.intersection(list(TEXT))
     added = len(new.index.difference(old.index))
     summary = (
@@ -37,22 +39,39 @@ def plan_refresh(news: pd.DataFrame, force: bool, state: State) -> Change:
     return Change(after, "refresh", messages=[summary, *notes])
 
 
+def removed_by(before: Catalog, after: Catalog, now: int) -> pd.Index:
+    """The served articles that a change deletes, unpublishes or dates out of the catalog.
+
+    Those that merely age out are not among them.
+    """
+    served = before.served(now).set_index("id")["published"]
+    gone = served.index.difference(after.served(now)["id"])
+    times = after.articles["published"].reindex(gone)
+    redated = (times < served[gone]).fillna(False).to_numpy(bool)
+    hidden = among(gone, after.articles.index) & ~among(gone, after.public(now).index)
+    return gone[hidden | redated]
+
+
 def is_mass_withdrawal(count: int, catalog_size: int) -> bool:
     """Whether one table, or one post, takes out so many articles that it may be a mistake."""
     return count > max(MAX_WITHDRAWN_SHARE * catalog_size, MAX_WITHDRAWN)
 
 
 def with_catalog_ids(sent: pd.DataFrame, catalog: Catalog) -> pd.DataFrame:
-    """Spell each id as the catalog does, where one of the two is a whole number with `.0`."""
+    """Spell each id as the catalog does, if the two differ only by `.0` or a URL's form."""
     known = catalog.articles.index.union(catalog.withdrawals.index)
-    spellings = pd.Series(known, _without_decimals(known))
-    respelt = spellings[~spellings.index.duplicated()].reindex(_without_decimals(sent.index))
+    spellings = pd.Series(known, _canonical(known))
+    respelt = spellings[~spellings.index.duplicated()].reindex(_canonical(sent.index))
     ids = sent.index.where(among(sent.index, known) | respelt.isna().to_numpy(), respelt.to_numpy())
     return sent.set_axis(ids)[~ids.duplicated(keep="last")]
 
 
-def _without_decimals(ids: pd.Index) -> pd.Index:
-    return ids.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
+def _canonical(ids: pd.Index) -> pd.Index:
+    """Each id without a final `.0` or, for a URL, its scheme, `www.`, escapes and last slash."""
+    ids = ids.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
+    urls = ids.str.match(r"https?://")
+    bare = ids.str.replace(r"^https?://(www\.)?|/$", "", regex=True)
+    return ids.where(~urls, "//" + bare.map(unquote)) if urls.any() else ids
 
 
 def _check_deleted_ids(deleted: pd.Index, catalog: Catalog) -> None:
@@ -83,7 +102,7 @@ def _check_size(old: pd.Index, new: pd.Index, removed: pd.Index) -> None:
     if is_mass_withdrawal(len(removed), len(old)):
         raise InputError(
             f"Nothing was changed. This would withdraw {len(removed):,} of the catalog's "
-            f"{len(old):,} articles, as deleted or unpublished: {list_ids(removed, 3)}. Check "
+            f"{len(old):,} articles, as deleted, unpublished or old: {list_ids(removed, 3)}. Check "
             "--deleted-column and --published-column, or add --force."
         )
     if len(new) >= 2 * len(old) and len(new) - len(old) > MAX_ADDED:
@@ -112,5 +131,5 @@ def _exceptions(
         "Dated in the future, so served by the first refresh after that": stored.index[
             is_embargoed(stored, now)
         ],
-        "Not served, as older than serving.keep_days": public.difference(served),
+        "Not served, as undated or older than serving.keep_days": public.difference(served),
     }

@@ -20,6 +20,7 @@ def _article_columns() -> list[Column[Any]]:
         Column("published", BigInteger),
         Column("draft", Boolean, nullable=False),
         Column("updated", BigInteger),  # microseconds
+        Column("edited", BigInteger),  # microseconds: when an edit without `updated` arrived
         Column("last_seen", BigInteger),  # its last showing in logs, or its arrival by a refresh
         Column("logs_end", BigInteger),  # of the logs that this version came from, if any
         Column("listed", BigInteger),  # the last day on which logs or a refresh had it

@@ -6,8 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from serving.registry.catalog import Catalog
+from serving.registry.messages import list_ids
 from serving.registry.model_registry import Change, ModelRegistry, NewWeights, State
-from serving.registry.refresh import with_catalog_ids
+from serving.registry.refresh import is_mass_withdrawal, removed_by, with_catalog_ids
 from serving.registry.versions import ROLLBACKS, Release, Version, Weights
 from serving.settings import ServingSettings
 from serving.terminal import console
@@ -25,6 +26,7 @@ class Training:
     settings: ServingSettings
     compared_with: Weights | None = None  # the weights that were served when it was judged
     objection: str | None = None  # why they should stay, if they should
+    force: bool = False  # even if its logs withdraw much of the catalog
 
 
 def publish_training(registry: ModelRegistry, training: Training) -> None:
@@ -34,7 +36,10 @@ def publish_training(registry: ModelRegistry, training: Training) -> None:
     def plan(state: State) -> Change:
         nonlocal why
         why = _reason_to_hold_back(training, state)
-        return _without_weights(training, state) if why else _with_weights(training, state)
+        change = _without_weights(training, state) if why else _with_weights(training, state)
+        if not training.force and (refusal := _refuse_mass_withdrawal(change, state)):
+            why, change = refusal, Change(state.catalog, "training", models=())
+        return change
 
     registry.apply(plan)
     registry.hold_back(model, why)
@@ -55,6 +60,22 @@ def _reason_to_hold_back(training: Training, state: State) -> str | None:
     if served and training.compared_with not in (None, served.release.weights):
         return "there was a rollback while it was being compared. Run again."
     return training.objection
+
+
+def _refuse_mass_withdrawal(change: Change, state: State) -> str | None:
+    """Logs come from the same table as a refresh, and get the same check."""
+    if change.catalog.demo != state.catalog.demo:
+        return None
+    removed, size = (
+        removed_by(state.catalog, change.catalog, state.now),
+        len(state.catalog.served(state.now)),
+    )
+    if not is_mass_withdrawal(len(removed), size):
+        return None
+    return (
+        f"its logs would withdraw {len(removed):,} of the catalog's {size:,} articles: "
+        f"{list_ids(removed, 3)}. If that is right, run again with --set push.force=true."
+    )
 
 
 def _without_weights(training: Training, state: State) -> Change:

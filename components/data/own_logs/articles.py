@@ -41,6 +41,7 @@ def read_articles(paths: Sequence[Path], form: TableFormat, counts: Counts) -> p
     with open_articles(paths, form) as table:
         table.require("title")
         articles = newest_versions(table, counts)
+    articles = articles.fillna(dict.fromkeys(_TEXTS[1:], ""))
     usable = articles["title"].notna() & ~articles["deleted"]
     counts.add(
         "articles that are marked as deleted or have no title (left out)",
@@ -60,8 +61,9 @@ def read_articles(paths: Sequence[Path], form: TableFormat, counts: Counts) -> p
 def newest_versions(table: Table, counts: Counts) -> pd.DataFrame:
     """A row for each article: `id`, its texts, `tags`, `deleted`, `draft` and two times.
 
-    `published` is in epoch seconds, and `updated` in microseconds. Only `title` and the times can
-    be missing. `draft` marks an empty cell for the publication time.
+    `published` is in epoch seconds, and `updated` in microseconds. A text is missing if no file
+    gives it. `draft` marks an empty publication time, and `flags` says which tags of flag columns
+    are set.
     """
     now = time.time() * SECOND
     versions = _oldest_first(_versions(table, now))
@@ -70,10 +72,14 @@ def newest_versions(table: Table, counts: Counts) -> pd.DataFrame:
 
     # `last` skips nulls, so a column that the newest file lacks comes from an older one.
     newest = versions.groupby("id").last()
-    articles = newest[list(_TEXTS)].fillna("")
+    articles = newest[list(_TEXTS)].copy()
     articles["title"] = articles["title"].mask(articles["title"] == "")
-    articles["tags"] = _tag_lists(table, newest)
-    articles["updated"] = newest["updated"]
+    articles["flags"] = _flags(table, newest)
+    articles["tags"] = _tag_lists(newest["tags"], articles["flags"])
+    # An empty cell means "never edited", which is older than any edit.
+    articles["updated"] = newest["updated"].mask(
+        newest["updated"].isna() & newest["unedited"].fillna(False), 0
+    )
     for key in ("deleted", "draft"):
         articles[key] = newest[key].fillna(False).astype(bool)
     # A correction does not make an article news again, but a postponement counts.
@@ -95,16 +101,23 @@ def _oldest_first(versions: pd.DataFrame) -> pd.DataFrame:
     return versions.loc[times.sort_values(list(times), kind="stable", na_position="first").index]
 
 
-def _tag_lists(table: Table, articles: pd.DataFrame) -> pd.Series:
-    """Each article's own tags, and the names of its true flags."""
-    flags = [key for key in table.layout if key.startswith("flag_") and key in table]
-    names = np.array([table.layout[key].names[0] for key in flags], object)
-    are_set = articles[flags].fillna(False).to_numpy(bool)
-    tags = [
-        list(dict.fromkeys([*filter(None, own.split("\n")), *names[is_set]]))
-        for own, is_set in zip(articles["tags"].fillna(""), are_set, strict=True)
+def _flags(table: Table, articles: pd.DataFrame) -> list[dict[str, bool]]:
+    """For each article, the value of each flag column that it has, by the name of its tag."""
+    keys = [key for key in table.layout if key.startswith("flag_") and key in table]
+    names = [table.layout[key].names[0] for key in keys]
+    return [
+        {name: bool(value) for name, value in zip(names, row, strict=True) if value is not pd.NA}
+        for row in articles[keys].to_numpy(object)
     ]
-    return pd.Series(tags, articles.index, object)
+
+
+def _tag_lists(tags: pd.Series, flags: pd.Series) -> pd.Series:
+    """Each article's own tags, and the names of its true flags."""
+    lists = [
+        list(dict.fromkeys([*filter(None, own.split("\n")), *filter(values.get, values)]))
+        for own, values in zip(tags.fillna(""), flags, strict=True)
+    ]
+    return pd.Series(lists, tags.index, object)
 
 
 def _versions(table: Table, now: float) -> pd.DataFrame:
@@ -127,14 +140,28 @@ def _versions(table: Table, now: float) -> pd.DataFrame:
     for key in table.layout:
         if key.startswith("flag_"):
             versions[key] = _flag(cells[key].str.lower().isin(YES), cells[key])
+    table.refuse(
+        cells["published"].str.lower().isin(YES),
+        "published",
+        "is a flag, not a time. Name the column of times with --published-column.",
+    )
     for key in ("published", "updated"):
         times = read_times(table, key)
         versions[key] = pd.arrays.IntegerArray(times, times <= NEVER)
+    undated = versions["updated"].isna()
     # A version from the future would outrank every later correction.
     versions["updated"] = versions["updated"].mask((versions["updated"] > now + DAY).fillna(False))
     deleted = _deleted(table, cells["deleted"], now)
+    if "published" not in table:
+        table.refuse(
+            cells["public"].str.lower().isin(NO),
+            "public",
+            "marks a draft, and the table has no publication times. Leave drafts out of it.",
+        )
+    hidden = cells["public"].str.lower().isin(NO)
     return versions.assign(
-        draft=_flag(versions["published"].isna(), cells["published"]),
+        draft=_flag(versions["published"].isna() | hidden, cells["published"]),
+        unedited=_flag(undated, cells["updated"]),
         deleted=_flag(deleted, cells["deleted"]),
         follows_those_above=deleted | (cells["updated"].isna() & (cells["file"] > 0)),
     )

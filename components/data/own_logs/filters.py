@@ -17,6 +17,8 @@ from models.errors import InputError
 
 # A bot has at least this many events, this share of all, and this multiple of the median reader's.
 _BOT_EVENTS, _BOT_SHARE, _BOT_TIMES_MEDIAN = 30, 0.05, 10
+# So is a reader with this share of all events, among at least so many readers.
+_DOMINANT_SHARE, _DOMINANT_AMONG = 0.45, 6
 _FLAGS_TO_CHECK = {
     "time": "--time-column",
     "article": "--article-column and --id-column",
@@ -79,6 +81,8 @@ def by_bots(users: np.ndarray, kept: np.ndarray, user_ids: pd.Series, counts: Co
     events = np.bincount(users[kept & (users != NOBODY)], minlength=len(user_ids))
     typical = np.median(events[events > 0]) if events.any() else 0
     is_bot = events >= max(_BOT_EVENTS, _BOT_SHARE * kept.sum(), _BOT_TIMES_MEDIAN * typical)
+    if np.count_nonzero(events) >= _DOMINANT_AMONG:
+        is_bot |= events >= max(_BOT_EVENTS, _DOMINANT_SHARE * kept.sum())
     counts.add(
         "events of probable bots (left out; see --keep-bots and --anonymous)",
         events[is_bot].sum(),

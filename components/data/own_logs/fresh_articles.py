@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from components.data.mind import read_news
-from components.data.mind.source import NEWS
+from components.data.mind.source import METADATA, NEWS
 from components.data.own_logs.articles import newest_versions, open_articles
 from components.data.own_logs.counts import Counts
 from components.data.own_logs.ids import whole_numbers
@@ -35,14 +35,16 @@ def read_any_articles(paths: Sequence[Path], form: TableFormat) -> pd.DataFrame:
             "tables. Give it a header, or refresh from it separately."
         )
     with open_articles(files, form) as table:
-        if "deleted" not in table or any(file.unused for file in table.files):
+        # A table of deletions needs no titles, but one may be under a name that is not known.
+        has_unused = any(file.unused for file in table.files) and "title" not in form.columns
+        if "deleted" not in table or has_unused:
             table.require("title")
         articles = newest_versions(table, counts := Counts())
     counts.show()
     _check_dated(table, articles)
     given = {key for key in table.layout if key in table} | {"title"}
-    if any(key.startswith("flag_") for key in given):
-        given.add("tags")
+    if "tags" not in given and any(key.startswith("flag_") for key in given):
+        given.add("flags")
     return articles[[name for name in articles if name in given]]
 
 
@@ -61,6 +63,12 @@ def _read_mind(files: list[Path]) -> pd.DataFrame:
     news = pd.concat([read_news(file, with_url=True) for file in files], ignore_index=True)
     for name in ("title", "category", "subcategory", "abstract", "url"):
         news[name] = news[name].mask(is_null(news[name]), None if name == "title" else "")
+    imported = [path for file in files if (path := file.with_name(METADATA)).exists()]
+    if imported and len(imported) == len(files):
+        # An import's news.tsv also lists the drafts and embargoed articles that editors previewed.
+        times = pd.concat(map(pd.read_parquet, imported)).drop_duplicates("id", keep="last")
+        if times["published"].notna().any():
+            news = news.merge(times[["id", "published"]], how="left", on="id")
     news["id"] = whole_numbers(news["id"])
     return news.drop_duplicates("id", keep="last", ignore_index=True)
 

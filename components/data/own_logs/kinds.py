@@ -11,6 +11,7 @@ from models.errors import InputError
 
 # `REDUNDANT` is a row's own article where the row only says that a list was shown.
 SHOWN, CLICK, IGNORED, REDUNDANT = range(4)
+_SHOWN_WORDS = frozenset({"impression", "shown"})
 
 
 def read_list_kinds(table: Table, key: str, separator: str, settings: ImportSettings) -> np.ndarray:
@@ -42,7 +43,7 @@ def read_kinds(table: Table, settings: ImportSettings) -> np.ndarray:
     kinds = np.full(len(values), -1, np.int8)
     if not settings.click_values:  # Where 2 is a click, 1 may well be a showing.
         kinds[values.isin([*YES, "click", "clicked"])] = CLICK
-    kinds[values.isin([*NO, "impression", "shown"]) | is_null(values)] = SHOWN
+    kinds[values.isin([*NO, *_SHOWN_WORDS]) | is_null(values)] = SHOWN
     for kind, names in named.items():
         lowered = [name.lower() for name in names]
         kinds[values.isin(lowered) | distinct.isin(lowered)] = kind
@@ -59,7 +60,9 @@ def _refuse_unused_labels(table: Table) -> None:
     """Before every row is taken for a click, ask about a column that may say otherwise."""
     for name, cells in table.files[-1].unused.items():
         is_flag = {cell.lower() for cell in cells} - {""} <= {*YES, *NO} and any(cells)
-        if is_flag and "click" in name.lower() and "clicked" not in table.form.columns:
+        names_showings = not _SHOWN_WORDS.isdisjoint(map(str.lower, cells))
+        is_label = names_showings or (is_flag and "click" in name.lower())
+        if is_label and "clicked" not in table.form.columns:
             raise InputError(
                 f"{table}: the column {quote(name)}, with values such as {quote(max(cells))}, may "
                 f"say which rows are clicks. If so, add --clicked-column {quote(name)}. If every "

@@ -59,13 +59,14 @@ ARTICLE_TABLE = {
     "tags": _column("its tags", "tags keywords topics"),
     "published": _column(
         "the publication time",
-        "published published_at publication_time published_time publish_time pub_time "
+        "published_at publication_time published_time publish_time pub_time published "
         "publication_date pub_date published_date publish_date",
     ),
     "published_date": _column(
         "the day of publication, if that column has only the time of day",
         "publication_date pub_date published_date publish_date date",
     ),
+    "public": _column("true, or false for a draft", "is_published published"),
     "updated": _column(
         "the time of this version", "updated updated_at modified_at last_modified_time"
     ),

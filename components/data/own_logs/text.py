@@ -16,7 +16,10 @@ _NULL = (
 )
 _BREAKS = re.compile(" *[\x00-\x1f\x7f-\x9f\u2028\u2029][ \x00-\x1f]*")
 # Only HTML's own names count, since a headline may have other words in angle brackets.
-_INLINE = "a|abbr|b|cite|code|del|em|font|i|ins|mark|o:p|q|s|small|span|strong|sub|sup|time|u|wbr"
+_INLINE = (
+    "a|abbr|b|big|cite|code|del|em|font|i|ins|mark|nobr|o:p|path|q|s|small|span|strike|strong|sub"
+    "|sup|svg|time|tt|u|wbr"
+)
 _BLOCK = (
     "article|aside|blockquote|body|br|center|d[dlt]|div|figcaption|figure|footer|h[1-6r]|header|html"
     "|iframe|img|li|[ou]l|p|picture|pre|section|source|table|t[dhr]|tbody|thead|video"
@@ -45,7 +48,7 @@ def plain_text(cells: pd.Series) -> pd.Series:
 
 def _without_markup(text: str) -> str:
     text = _ENTITY.sub(_character, _without_tags(re.sub(r"""\\(["'])""", r"\1", text)))
-    if "</" in text:  # Feeds escape whole paragraphs of HTML.
+    if re.search("</|/>|<br>", text):  # Feeds escape whole paragraphs of HTML.
         text = _without_tags(text)
     return _BREAKS.sub(" ", text)
 

@@ -1,5 +1,6 @@
 """Writes an import's splits: MIND's files, and the clicks and articles beside them."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,7 @@ from components.data.own_logs.notes import ImportNotes
 from components.data.own_logs.reads import Reads, ranges
 from components.data.own_logs.shown import ImpressionTable
 from components.data.own_logs.times import SECOND
-from components.data.splits import METADATA_COLUMNS
+from components.data.splits import METADATA_COLUMNS, WAITING_TEXT
 from components.support.progress import running
 
 _CLICKS_SCHEMA = pa.schema(
@@ -85,11 +86,11 @@ class SplitWriter:
         with pq.ParquetWriter(self.folder / CLICKS, _CLICKS_SCHEMA) as file:
             for first in range(0, len(events), ROWS_AT_ONCE):
                 rows = events[first : first + ROWS_AT_ONCE]
-                user, article, time = rows.loc[rows["clicked"], _CLICKS_SCHEMA.names].to_numpy().T
+                user, article, times = rows.loc[rows["clicked"], _CLICKS_SCHEMA.names].to_numpy().T
                 self._in_clicks[article] = True
                 file.write(
                     pa.table(
-                        [self._users(user), self._ids.take(article), time], schema=_CLICKS_SCHEMA
+                        [self._users(user), self._ids.take(article), times], schema=_CLICKS_SCHEMA
                     )
                 )
 
@@ -108,9 +109,13 @@ class SplitWriter:
         notes = notes.model_copy(update={"published": published.to_dict()})
         (self.folder / NOTES).write_text(notes.model_dump_json(), encoding="utf-8")
         described = self._in_impressions | self._in_clicks | (rest is not None)
-        self.articles.loc[described, METADATA_COLUMNS].to_parquet(
-            self.folder / METADATA, index=False
+        # The catalog needs the text of what may yet be served: after an embargo, or if restored.
+        waiting = self.articles["deleted"] | (self.articles["published"] > time.time()).fillna(
+            False
         )
+        text = self.articles.loc[waiting, WAITING_TEXT]
+        metadata = self.articles.loc[described, METADATA_COLUMNS].join(text)
+        metadata.to_parquet(self.folder / METADATA, index=False)
         return len(news)
 
     def describe(self, articles: int) -> str:

@@ -6,6 +6,8 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
+from components.data.own_logs.fresh_articles import read_any_articles
+from components.data.own_logs.settings import TableFormat
 from components.data.splits import Fitted
 from components.example_gen import example_gen
 from components.pusher.settings import PushSettings
@@ -28,6 +30,7 @@ def imported(tmp_path_factory):
     """Logs in which an editor previewed a draft and an embargoed article, and a clock is fast."""
     folder = tmp_path_factory.mktemp("imported")
     articles = {"x": iso(9), "y": iso(9), "draft": "", "embargoed": iso(-6), "deleted": iso(9)}
+    articles["unseen"] = iso(-5)
     (folder / "articles.csv").write_text(
         "id,title,published,deleted\n"
         + "".join(f"{id_},On {id_},{time},{id_ == 'deleted'}\n" for id_, time in articles.items())
@@ -82,7 +85,24 @@ def test_an_imported_draft_embargo_or_deletion_is_not_served(root):
     assert root.titles() == {"x": "On x", "y": "On y"}
     root.now += 6 * HOUR
     changes.refresh(root.registry, None)
-    assert root.current() == {"x", "y", "embargoed"}
+    assert root.current() == {"x", "y", "embargoed", "unseen"}
+
+
+def test_an_article_that_was_imported_as_deleted_can_be_restored(root):
+    changes.restore(root.registry, ["deleted"])
+    assert root.titles()["deleted"] == "On deleted"
+
+
+def test_a_refresh_from_an_imported_split_publishes_no_preview(root, imported):
+    news = read_any_articles([imported.parent / "logs/train"], TableFormat())
+    assert news.set_index("id")["published"].isna().to_dict() == {
+        "draft": True,
+        "embargoed": False,
+        "x": False,
+        "y": False,
+    }
+    changes.refresh(root.registry, news)
+    assert set(root.titles()) == {"x", "y"}
 
 
 def test_a_worse_model_is_held_back_with_its_reason_until_forced(root):

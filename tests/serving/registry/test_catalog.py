@@ -60,6 +60,39 @@ def test_the_newest_version_wins_by_either_route(root):
     assert root.titles()["last"] == "By hand"
 
 
+def test_an_empty_updated_is_older_than_any_edit_and_a_hand_edit_hides_no_deletion(root):
+    root.refresh_csv("id,title,updated_at\nlast,Right,2023-11-14 10:00\n")
+    root.refresh_csv("id,title,updated_at\nlast,Wrong,NULL\n")
+    assert root.titles()["last"] == "Right"
+    root.refresh({"last": "By hand"})
+    root.refresh_csv("id,title,updated,published,deleted\nlast,Right,2023-11-14 10:00,,1\n")
+    assert "last" not in root.titles()
+    changes.restore(root.registry, ["last"])
+    assert root.titles()["last"] == "By hand"
+
+
+def test_a_flag_beside_the_publication_time_marks_drafts(root):
+    root.refresh_csv("id,title,published,published_at\na,A,1,2023-11-14\nb,B,0,2023-11-14\n")
+    assert set(root.titles()) == {*LOGS, "a"}
+    with pytest.raises(InputError, match="line 2.*is a flag, not a time"):
+        root.refresh_csv("id,title,published\na,A,1\nb,B,0\n")
+
+
+def test_a_flag_column_changes_only_its_own_tag(root):
+    root.refresh_csv("id,title,tags,paywalled\nlast,last,x|y,1\n")
+    root.refresh_csv("id,title,paywalled,sponsored\nlast,last,0,1\n")
+    assert root.registry.read().catalog.articles.loc["last", "tags"] == '["x", "y", "sponsored"]'
+
+
+def test_logs_and_new_dates_cannot_empty_the_catalog_either(root):
+    root.refresh(MANY[:100], published=START)
+    with pytest.raises(InputError, match="withdraw 100 of the catalog's 104"):
+        root.refresh(MANY[:100], published=START - 999 * DAY)
+    root.train(2, articles=logs(titles=dict.fromkeys(MANY[:100]), deleted=MANY[:100]))
+    assert (root.read("weights"), len(root.titles())) == (1, 104)
+    assert "would withdraw 100" in root.registry.read().held_back["a"][0]
+
+
 def test_a_table_changes_only_its_columns(root):
     root.refresh({"today": "Tday"}, category="sport", abstract="More", title_entities="[{}]")
     root.refresh_csv("id,title,abstract\ntoday,Today,\nnew,New,Text\n")
@@ -81,8 +114,11 @@ def test_a_date_that_means_never_deletes_nothing(root, never):
     assert set(root.titles()) == set(LOGS) - {"old"}
 
 
-@pytest.mark.parametrize(("known", "sent"), [("1000", "1000.0"), ("1000.0", "1000")])
-def test_a_whole_number_is_one_id_with_or_without_decimals(root, known, sent):
+@pytest.mark.parametrize(
+    ("known", "sent"),
+    [("1000", "1000.0"), ("1000.0", "1000"), ("https://www.x.com/caf%C3%A9/", "http://x.com/café")],
+)
+def test_another_spelling_of_a_number_or_url_is_the_same_id(root, known, sent):
     root.refresh([known])
     root.refresh([sent, "other"], deleted=[True, False])
     assert set(root.titles()) == {*LOGS, "other"}

@@ -148,7 +148,7 @@ class Machine:
             try:
                 call()
             except InputError as error:
-                assert "no refresh to undo" in str(error)
+                assert "no refresh to undo" in str(error)  # Another command has finished it.
         countdown[0] = -1
         assert self.served() == self.should_serve(self.expected), command.__name__
 

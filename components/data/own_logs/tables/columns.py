@@ -21,8 +21,10 @@ def match_columns(header: Sequence[str], layout: Layout, form: TableFormat) -> d
             found[key] = [at for at, name in enumerate(plain) if name == best]
     # A separate day is of use only beside another column for the time.
     for key, day in DAY_COLUMNS.items():
-        if found.get(day) == found.get(key):
+        if key not in found or found.get(day) == found[key]:
             found.pop(day, None)
+    if found.get("public") == found.get("published"):
+        found.pop("public", None)
     return found
 
 

@@ -36,7 +36,10 @@ def _article_columns() -> list[Column[Any]]:
         *(_required(name, Text) for name in texts.split()),
         Column("published", BigInteger),
         _required("draft", Boolean),
-        *(Column(name, BigInteger) for name in ("updated", "last_seen", "logs_end", "listed")),
+        *(
+            Column(name, BigInteger)
+            for name in ("updated", "edited", "last_seen", "logs_end", "listed")
+        ),
     ]
 
 

@@ -109,7 +109,7 @@ def test_the_newest_version_decides_what_is_public(read):
     )
     assert found["title"][0] == "New"
     assert found["published"] == [START, later, None, START, None]
-    assert found["updated"] == [(START + 9) * 10**6, *[(START + 1) * 10**6] * 3, None]
+    assert found["updated"] == [(START + 9) * 10**6, *[(START + 1) * 10**6] * 3, 0]
 
 
 def test_a_later_file_deletes_and_keeps_what_it_lacks(read):

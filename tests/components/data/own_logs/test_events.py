@@ -129,3 +129,19 @@ def test_every_click_and_article_is_kept_beside_minds_files(imported):
     assert train["id"].tolist() == list("abce")
     assert dev["id"][dev["deleted"]].tolist() == ["gone"]
     assert (dev["url"][0], list(dev["tags"][0]), dev["draft"].any()) == ("/a", ["paywalled"], False)
+
+
+def test_an_unused_column_that_names_impressions_is_asked_about(imported):
+    table = events("u,a,0,,impression", "u,b,0,,click").rename(columns={"clicked": "event_name"})
+    with pytest.raises(InputError, match="--clicked-column 'event_name'"):
+        imported(table.drop(columns="impression"))
+
+
+def test_a_reader_with_half_of_all_events_is_a_bot_even_among_few(imported):
+    readers = ["bot"] * 40 + [f"u{number % 8}" for number in range(40)]
+    rows = [
+        f"{reader},{id_},{at},{at},{int(id_ == 'a')}"
+        for at, reader in enumerate(readers)
+        for id_ in "ab"
+    ]
+    assert "bot" not in set(imported(events(*rows)).rows["user"])
