@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from components.data.impressions import listed_ids, occurrences
 from components.data.mind import read_entities, read_news
 from components.data.mind.behaviors import open_behaviors, parse_behaviors
-from components.data.mind.lines import Block
+from components.data.mind.lines import LineBlock
 from components.data.mind.source import (
     BEHAVIORS,
     CLICKS,
@@ -44,9 +44,9 @@ class _ByteRange:
     number: int
     path: Path
     size: int
-    block: Block
+    block: LineBlock
 
-    def read(self) -> Block:
+    def read(self) -> LineBlock:
         with self.path.open("rb") as file:
             file.seek(self.block.offset)
             return replace(self.block, data=file.read(self.size))
@@ -114,7 +114,9 @@ def _copy_table(file: SourceFile, target: Path, columns: list[str]) -> None:
     )
 
 
-def _byte_ranges(file: SourceFile, blocks: Iterable[Block], unzipped: Path) -> Iterator[_ByteRange]:
+def _byte_ranges(
+    file: SourceFile, blocks: Iterable[LineBlock], unzipped: Path
+) -> Iterator[_ByteRange]:
     path = file.path.absolute()
     for number, block in enumerate(blocks):
         offset = block.offset

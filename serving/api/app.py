@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 
 from serving.api import bodies
 from serving.api.access import AccessControl, Keys, error_response
-from serving.api.bodies import Reply, RequestError
+from serving.api.bodies import ApiError, Reply
 from serving.api.experiment import click_rates
 from serving.api.overview import current_pins, rising_articles, withdrawn_articles
 from serving.api.service import MAX_LAG_SECONDS, Service
@@ -41,7 +41,7 @@ def create_app(service: Service, keys: Keys) -> FastAPI:
     )
     app.include_router(_pages(service))
     for kind in (
-        RequestError,
+        ApiError,
         RequestValidationError,
         HTTPException,
         OperationalError,
@@ -151,7 +151,7 @@ def _sender(file: Path) -> Any:
 
 async def _as_response(_: Request, error: Exception) -> JSONResponse:
     match error:
-        case RequestError():
+        case ApiError():
             return error_response(str(error), error.status)
         case HTTPException():
             return error_response(error.detail, error.status_code)

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 
-from serving.api.bodies import RankBody, Reply, RequestError
+from serving.api.bodies import ApiError, RankBody, Reply
 from serving.api.queries import Asked
 from serving.api.recommender import Recommender
 
@@ -22,7 +22,7 @@ class Batcher:
     async def answer(self, body: Asked) -> Reply:
         """A request waits for no others if there is room to run it."""
         if len(self._waiting) >= MAX_WAITING:
-            raise RequestError("The service is overloaded. Try again in a second.", 429)
+            raise ApiError("The service is overloaded. Try again in a second.", 429)
         reply = asyncio.get_running_loop().create_future()
         self._waiting.append((body, reply))
         if len(self._running) < MAX_RUNNING:

@@ -152,7 +152,7 @@ class Reply(BaseModel):
     items: tuple[Item, ...]
 
 
-class RequestError(Exception):
+class ApiError(Exception):
     """A request that cannot be carried out. The message names the field and the remedy."""
 
     def __init__(self, message: str, status: int = 422) -> None:

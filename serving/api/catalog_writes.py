@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 import pandas as pd
 from sqlalchemy import Engine, func, select
 
-from serving.api.bodies import PostedArticle, RequestError, since_1970
+from serving.api.bodies import ApiError, PostedArticle, since_1970
 from serving.api.tables import MICROSECONDS
 from serving.ids import unpack_id
 from serving.registry import connections, schema
@@ -23,7 +23,7 @@ def post_articles(engine: Engine, articles: list[PostedArticle], now: int) -> di
         after = catalog.with_posted(sent, now)
         removed = catalog.public(now).index.difference(after.public(now).index)
         if is_mass_withdrawal(len(removed), size):
-            raise RequestError(
+            raise ApiError(
                 f"articles: this would unpublish {len(removed):,} of {size:,} articles. Check "
                 "`published`, or use /v1/withdraw.",
                 409,

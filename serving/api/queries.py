@@ -6,7 +6,7 @@ import numpy as np
 
 from models.features.live.event_log import HISTORY_DEPTH, Requests
 from serving.api.activity import Activity
-from serving.api.bodies import RankBody, RecommendBody, RequestError, SimilarBody
+from serving.api.bodies import ApiError, RankBody, RecommendBody, SimilarBody
 from serving.api.replica import Replica
 from serving.api.tokens import read_cursor
 from serving.ids import unpack_id
@@ -80,7 +80,7 @@ def _filter(query: Query, body: RecommendBody, replica: Replica, now: float) -> 
 def _source_of(body: SimilarBody, replica: Replica, now: float) -> int:
     [number] = replica.articles.find([body.article])
     if not replica.articles.is_public(now)[number]:
-        raise RequestError(
+        raise ApiError(
             f"article: {unpack_id(body.article)!r} is not a published article. "
             "Post it to /v1/articles first.",
             404,

@@ -9,11 +9,11 @@ from models.features.live.event_log import Requests
 from models.features.live.signals import compute_signals
 from models.features.live.trending import trending_scores
 from serving.api import reasons
-from serving.api.bodies import Item, RankBody, RecommendBody, Reply, RequestError, SimilarBody
+from serving.api.bodies import ApiError, Item, RankBody, RecommendBody, Reply, SimilarBody
 from serving.api.candidates import Candidates, breaking_story, choose_candidates
 from serving.api.queries import Asked, Query, read_query
 from serving.api.replica import Replica
-from serving.api.scorer import ModelUnavailableError, Scorer, ToScore
+from serving.api.scorer import ModelScorer, ModelUnavailableError, ToScore
 from serving.api.tokens import new_list_id, write_cursor
 from serving.ids import unpack_id
 from serving.lists.rules import apply_rules
@@ -30,18 +30,18 @@ class _Scored(NamedTuple):
 
 
 class Recommender:
-    def __init__(self, replica: Replica, scorer: Scorer, shortlist: int) -> None:
+    def __init__(self, replica: Replica, scorer: ModelScorer, shortlist: int) -> None:
         self.replica, self.scorer, self.shortlist = replica, scorer, shortlist
         self._breaking: tuple[object, int] = (None, 0)  # with the state that it was found in
 
-    async def answer(self, bodies: Sequence[Asked]) -> list[Reply | RequestError]:
+    async def answer(self, bodies: Sequence[Asked]) -> list[Reply | ApiError]:
         """Answer requests of one kind together, which costs much less than one by one."""
         now, queries = self.replica.clock(), []
-        errors: dict[int, RequestError] = {}
+        errors: dict[int, ApiError] = {}
         for place, body in enumerate(bodies):
             try:
                 queries.append(read_query(body, self.replica, now))
-            except RequestError as error:
+            except ApiError as error:
                 errors[place] = error
         replies = iter(await self._answer(queries, now) if queries else [])
         return [errors.get(place) or next(replies) for place in range(len(bodies))]
@@ -86,7 +86,7 @@ class Recommender:
             return query
         try:
             return read_query(query.body, self.replica, now)
-        except RequestError:  # The article of a `similar` request has just been withdrawn.
+        except ApiError:  # The article of a `similar` request has just been withdrawn.
             query.allowed = np.zeros(len(activity.log.first_event), bool)
             return query
 

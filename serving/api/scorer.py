@@ -39,7 +39,7 @@ class ToScore(NamedTuple):
     signals: np.ndarray
 
 
-class Scorer:
+class ModelScorer:
     def __init__(self, name: str, client: ModelClient, versions: Versions, timeout: float) -> None:
         self.name, self.client, self.versions, self.timeout = name, client, versions, timeout
         self.release: Release | None = None  # of the version that is being served

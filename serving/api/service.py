@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from serving.api import catalog_writes
 from serving.api.batcher import Batcher
-from serving.api.bodies import Event, Pin, PostedArticle, Reply, RequestError
+from serving.api.bodies import ApiError, Event, Pin, PostedArticle, Reply
 from serving.api.event_store import EventStore, Row
 from serving.api.experiment import assign
 from serving.api.metrics import Metrics
@@ -19,7 +19,7 @@ from serving.api.model_clients import LocalModel, ModelClient, RemoteModel
 from serving.api.queries import Asked
 from serving.api.recommender import Recommender
 from serving.api.replica import Replica
-from serving.api.scorer import Scorer
+from serving.api.scorer import ModelScorer
 from serving.api.settings import ServiceSettings
 from serving.api.tables import MICROSECONDS
 from serving.api.training_events import add_training_events
@@ -60,7 +60,7 @@ class Service:
         shift = add_training_events(self.store, events, clock())
         self.replica = Replica(self.store, weights.signal_delay, shift, clock)
         self.scorers = {
-            name: Scorer(name, self._client(name), registry.versions(name), settings.timeout)
+            name: ModelScorer(name, self._client(name), registry.versions(name), settings.timeout)
             for name in settings.shares
         }
         self.batchers = {
@@ -150,11 +150,11 @@ class Service:
 
     async def set_pins(self, pins: list[Pin]) -> None:
         if len({pin.position for pin in pins}) < len(pins):
-            raise RequestError("pins: two have the same position. Give each its own.")
+            raise ApiError("pins: two have the same position. Give each its own.")
         await self.replica.sync()
         for place, pin in enumerate(pins):
             if not self.replica.articles.texts[self.replica.articles.find([pin.article])[0]].title:
-                raise RequestError(
+                raise ApiError(
                     f"pins.{place}.article: the catalog has no {unpack_id(pin.article)!r}. "
                     "Post it to /v1/articles first."
                 )

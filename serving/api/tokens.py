@@ -5,7 +5,7 @@ import uuid
 import zlib
 from collections.abc import Iterable, Sequence
 
-from serving.api.bodies import RequestError
+from serving.api.bodies import ApiError
 
 # A feed ends after so many articles.
 MAX_FEED_LENGTH = 2000
@@ -39,7 +39,7 @@ def read_cursor(cursor: str | None) -> list[str]:
             return seen.split(" ")
     except (ValueError, zlib.error):
         pass
-    raise RequestError("cursor: no reply had this one. Send the last page's, or leave it out.")
+    raise ApiError("cursor: no reply had this one. Send the last page's, or leave it out.")
 
 
 def _mark(article: str) -> str:

@@ -9,7 +9,7 @@ import grpc
 from tensorflow_serving.apis import model_service_pb2_grpc, prediction_service_pb2_grpc
 
 from serving.server.refusal import Refusal
-from serving.server.service import Service
+from serving.server.service import ModelService
 from serving.settings import MAX_MESSAGE_BYTES
 
 MAX_WAITING_CALLS = 1024
@@ -21,13 +21,13 @@ class _Servicer(
 ):
     """The calls that are not set here answer UNIMPLEMENTED."""
 
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: ModelService) -> None:
         self.Predict = _handler(service.predict)
         self.GetModelMetadata = _handler(lambda request, _: service.metadata(request))
         self.GetModelStatus = _handler(lambda request, _: service.status(request))
 
 
-def grpc_server(service: Service, workers: ThreadPoolExecutor) -> grpc.Server:
+def grpc_server(service: ModelService, workers: ThreadPoolExecutor) -> grpc.Server:
     """Build the gRPC server. The caller adds a port and starts it."""
     server = grpc.server(
         workers,

@@ -18,10 +18,10 @@ from serving.export.session import DEFAULT_SIGNATURE
 from serving.protocol import predict_request
 from serving.server import rest_json
 from serving.server.refusal import Refusal
-from serving.server.service import Service
+from serving.server.service import ModelService
 from serving.settings import MAX_MESSAGE_BYTES
 
-Endpoint = Callable[[Service, ModelSpec, bytes, Event], str]
+Endpoint = Callable[[ModelService, ModelSpec, bytes, Event], str]
 
 HTTP_STATUSES = {
     StatusCode.INVALID_ARGUMENT: HTTPStatus.BAD_REQUEST,
@@ -33,7 +33,7 @@ HTTP_STATUSES = {
 }
 
 
-def rest_app(service: Service, workers: ThreadPoolExecutor) -> web.Application:
+def rest_app(service: ModelService, workers: ThreadPoolExecutor) -> web.Application:
     """Build the REST application, whose calls run on `workers`."""
 
     def handler(endpoint: Endpoint) -> Handler:
@@ -61,7 +61,7 @@ def rest_app(service: Service, workers: ThreadPoolExecutor) -> web.Application:
 
 
 def _answer(
-    endpoint: Endpoint, service: Service, spec: ModelSpec, body: bytes, abandoned: Event
+    endpoint: Endpoint, service: ModelService, spec: ModelSpec, body: bytes, abandoned: Event
 ) -> web.Response:
     try:
         return web.json_response(text=endpoint(service, spec, body, abandoned))
@@ -70,7 +70,7 @@ def _answer(
         return _error(str(refusal), status)
 
 
-def _predict(service: Service, spec: ModelSpec, body: bytes, abandoned: Event) -> str:
+def _predict(service: ModelService, spec: ModelSpec, body: bytes, abandoned: Event) -> str:
     document = rest_json.parse_body(body)
     name = document.get("signature_name") or DEFAULT_SIGNATURE
     signatures = service.find(spec).session.signatures
@@ -83,13 +83,13 @@ def _predict(service: Service, spec: ModelSpec, body: bytes, abandoned: Event) -
     return rest_json.write_outputs(response, by_rows="instances" in document)
 
 
-def _metadata(service: Service, spec: ModelSpec, body: bytes, abandoned: Event) -> str:
+def _metadata(service: ModelService, spec: ModelSpec, body: bytes, abandoned: Event) -> str:
     request = GetModelMetadataRequest(model_spec=spec, metadata_field=["signature_def"])
     response = service.metadata(request)
     return MessageToJson(response, preserving_proto_field_name=True)
 
 
-def _status(service: Service, spec: ModelSpec, body: bytes, abandoned: Event) -> str:
+def _status(service: ModelService, spec: ModelSpec, body: bytes, abandoned: Event) -> str:
     response = service.status(GetModelStatusRequest(model_spec=spec))
     return MessageToJson(
         response, preserving_proto_field_name=True, always_print_fields_with_no_presence=True

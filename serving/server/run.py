@@ -19,7 +19,7 @@ from models.errors import InputError
 from serving.server.grpc_api import grpc_server
 from serving.server.large_calls import MAX_LARGE_CALLS
 from serving.server.rest_api import rest_app
-from serving.server.service import Service
+from serving.server.service import ModelService
 from serving.server.versions import ServedModel
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ GRACE_SECONDS = 1
 async def serve(flags: Namespace) -> None:
     """Serve until SIGINT or SIGTERM."""
     models = _models(flags)
-    service = Service(models)
+    service = ModelService(models)
     async with AsyncExitStack() as stack:
         # A large call holds a thread while it waits, so those threads are extra.
         threads = 4 * (os.cpu_count() or 1) + MAX_LARGE_CALLS

@@ -30,7 +30,7 @@ from serving.settings import MAX_READERS
 _CODES = {code.value[0]: code for code in StatusCode}
 
 
-class Service:
+class ModelService:
     """Answers Predict, GetModelMetadata and GetModelStatus, or raises a `Refusal`."""
 
     def __init__(self, models: Iterable[ServedModel]) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from components.data.mind.lines import Block, Rows, quote, read_blocks, split_ids
+from components.data.mind.lines import LineBlock, Rows, quote, read_blocks, split_ids
 from components.data.mind.source import BEHAVIORS, NEWS, SourceFile, find_file
 from models.errors import InputError
 from serving.settings import MAX_CANDIDATES, MAX_HISTORY
@@ -31,7 +31,9 @@ def read_behaviors(path: Path) -> Iterator[pd.DataFrame]:
     return (parse_behaviors(block, labelled) for block in blocks)
 
 
-def open_behaviors(file: SourceFile, known: pa.Array | None = None) -> tuple[bool, Iterator[Block]]:
+def open_behaviors(
+    file: SourceFile, known: pa.Array | None = None
+) -> tuple[bool, Iterator[LineBlock]]:
     """Whether the file has labels, going by its first block, and all its blocks."""
     blocks = read_blocks(file, LAYOUT)
     first = next(blocks, None)
@@ -46,7 +48,9 @@ def open_behaviors(file: SourceFile, known: pa.Array | None = None) -> tuple[boo
     return bool(labelled), chain([first], blocks)
 
 
-def parse_behaviors(block: Block, labelled: bool, known: pa.Array | None = None) -> pd.DataFrame:
+def parse_behaviors(
+    block: LineBlock, labelled: bool, known: pa.Array | None = None
+) -> pd.DataFrame:
     """A block's impressions, with `records.COLUMNS`. Every candidate must be among `known`."""
     rows = Rows(block)
     columns = rows.columns(LAYOUT, required=5)

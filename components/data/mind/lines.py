@@ -25,7 +25,7 @@ Layout = Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Block:
+class LineBlock:
     """Whole lines of a file, from byte `offset` and line number `first_line`."""
 
     file: str
@@ -34,7 +34,7 @@ class Block:
     data: bytes
 
 
-def read_blocks(file: SourceFile, layout: Layout) -> Iterator[Block]:
+def read_blocks(file: SourceFile, layout: Layout) -> Iterator[LineBlock]:
     """The file after its header, if any, in blocks of `SHARD_SIZE` rows.
 
     Blank lines do not count as rows, so however a log was saved it is cut in the same places.
@@ -57,10 +57,10 @@ def read_blocks(file: SourceFile, layout: Layout) -> Iterator[Block]:
             rows += bool(line.removeprefix(codecs.BOM_UTF8).strip())
             if rows == SHARD_SIZE or size > _MAX_BLOCK_BYTES:
                 if rows:
-                    yield Block(str(file), offset, first_line, b"".join(lines))
+                    yield LineBlock(str(file), offset, first_line, b"".join(lines))
                 lines, offset, first_line, rows, size = [], offset + size, number + 1, 0, 0
     if rows:
-        yield Block(str(file), offset, first_line, b"".join(lines))
+        yield LineBlock(str(file), offset, first_line, b"".join(lines))
 
 
 def _is_preamble(line: bytes, layout: Layout, where: str) -> bool:
@@ -92,7 +92,7 @@ def _is_preamble(line: bytes, layout: Layout, where: str) -> bool:
 class Rows:
     """The lines of a block that are not blank."""
 
-    def __init__(self, block: Block) -> None:
+    def __init__(self, block: LineBlock) -> None:
         self.file = block.file
         try:
             text = block.data.decode()

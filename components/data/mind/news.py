@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from components.data.mind.lines import Block, Rows, quote, read_blocks
+from components.data.mind.lines import LineBlock, Rows, quote, read_blocks
 from components.data.mind.source import NEWS, find_file
 from models.errors import InputError
 from models.settings import ARTICLE_COLUMNS
@@ -54,7 +54,7 @@ def entity_ids(text: str) -> list[str] | None:
     return ids if isinstance(entities, list) and are_text else None
 
 
-def _parse(block: Block) -> pd.DataFrame:
+def _parse(block: LineBlock) -> pd.DataFrame:
     """A block's articles, indexed by line number."""
     rows = Rows(block)
     columns = rows.columns(LAYOUT, required=4)

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from components.data.own_logs.articles import read_articles
 from components.data.own_logs.counts import Counts
 from components.data.own_logs.destination import COUNTS_FILE, replacing_import
-from components.data.own_logs.events import Events, in_time_order
+from components.data.own_logs.events import EventTable, in_time_order
 from components.data.own_logs.ids import NO_IMPRESSION
 from components.data.own_logs.importer import rest_of_catalog
 from components.data.own_logs.notes import ImportNotes
@@ -54,7 +54,7 @@ def import_ebnerd(roots: Sequence[Path], form: TableFormat, out: Path) -> list[s
             known = [_merged([*known, history, clicks])]
             writer = SplitWriter(target / name, articles, reader.user_ids)
             writer.write_impressions(
-                impressions.batches(), Reads(Events(known[0], reader.user_ids, None))
+                impressions.batches(), Reads(EventTable(known[0], reader.user_ids, None))
             )
             # A history repeats the clicks of the splits before it, each a few seconds later.
             writer.write_clicks(_merged([history[history["time"] > previous_end], clicks]))
@@ -150,7 +150,7 @@ class _Reader:
         ]
         clicked = np.repeat(np.arange(len(lengths)) >= len(lists), lengths)
         rows = self._events(columns | {"impression": numbers}, pa.chunked_array(ids), clicked)
-        impressions = shown_impressions(Events(rows, self.user_ids, lists["id"]), self._counts)
+        impressions = shown_impressions(EventTable(rows, self.user_ids, lists["id"]), self._counts)
         return impressions, _clicks(impressions)
 
     def unlabelled(self, folder: Path) -> ImpressionTable:

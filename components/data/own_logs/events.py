@@ -14,7 +14,7 @@ from components.data.own_logs.filters import by_bots, usable_events
 from components.data.own_logs.ids import (
     NO_IMPRESSION,
     NOBODY,
-    ArticleIndex,
+    ArticleMatcher,
     read_ids,
     whole_numbers,
 )
@@ -36,7 +36,7 @@ _ANONYMOUS = ("anonymous", "anon", "guest", "unknown")
 
 
 @dataclass(frozen=True)
-class Events:
+class EventTable:
     # `user`, `article` and `impression` are positions in the lists of ids; `time` is in
     # microseconds; `clicked` is a flag. Oldest first, and otherwise in the table's order.
     rows: pd.DataFrame
@@ -59,8 +59,8 @@ def read_events(
     settings: ImportSettings,
     counts: Counts,
     scratch: Path,
-) -> Events:
-    index = ArticleIndex(articles)
+) -> EventTable:
+    index = ArticleMatcher(articles)
     with open_table(paths, EVENT_TABLE, form, scratch) as table:
         table.describe()
         has_ids = "impression" in table
@@ -90,7 +90,7 @@ def read_events(
         raise InputError(
             f"{table} has no click on any article. Check --clicked-column and --click-values."
         )
-    return Events(
+    return EventTable(
         in_time_order(columns, kept, counts), user_ids, impression_ids if has_ids else None
     )
 
@@ -125,7 +125,7 @@ def _numbered(
     return numbers.astype(np.int32)[codes], pd.Series(ids)
 
 
-def _articles(table: Table, index: ArticleIndex) -> np.ndarray:
+def _articles(table: Table, index: ArticleMatcher) -> np.ndarray:
     """Each row's position among the articles, or -1."""
     codes, ids = read_ids(table, "article")
     places = index.find(ids)

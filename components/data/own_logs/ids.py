@@ -68,7 +68,7 @@ def _without_tracking(url: str) -> str:
     return url if bare == url else re.sub(r"[?&](?=#|$)", "", bare)
 
 
-class ArticleIndex:
+class ArticleMatcher:
     """Finds the article that an event means, by its id or by any spelling of its URL."""
 
     def __init__(self, articles: pd.DataFrame) -> None:

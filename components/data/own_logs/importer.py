@@ -11,7 +11,7 @@ import pandas as pd
 from components.data.own_logs.articles import read_articles
 from components.data.own_logs.counts import Counts
 from components.data.own_logs.destination import COUNTS_FILE, replacing_import
-from components.data.own_logs.events import Events, read_events
+from components.data.own_logs.events import EventTable, read_events
 from components.data.own_logs.ids import NOBODY
 from components.data.own_logs.notes import ImportNotes
 from components.data.own_logs.reads import Reads
@@ -89,14 +89,20 @@ def rest_of_catalog(articles: pd.DataFrame, window_start: float, counts: Counts)
     return np.asarray(usable & ~drafts & ~embargoed & (published * SECOND >= window_start))
 
 
-def _shown_splits(events: Events, settings: ImportSettings, counts: Counts) -> dict[str, _Split]:
+def _shown_splits(
+    events: EventTable, settings: ImportSettings, counts: Counts
+) -> dict[str, _Split]:
     shown = shown_impressions(events, counts)
     parts = _split_by_time(shown.rows["time"].to_numpy(), settings, counts)
     return {name: _Split(shown.batches(part), start) for name, (part, start) in parts.items()}
 
 
 def _sampled_splits(
-    events: Events, reads: Reads, articles: pd.DataFrame, settings: ImportSettings, counts: Counts
+    events: EventTable,
+    reads: Reads,
+    articles: pd.DataFrame,
+    settings: ImportSettings,
+    counts: Counts,
 ) -> dict[str, _Split]:
     """Only a known reader's first click on an article becomes an impression."""
     if not len(reads.positions):

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from components.data.mind.lines import quote
-from components.data.own_logs.ids import ArticleIndex
+from components.data.own_logs.ids import ArticleMatcher
 from components.data.own_logs.tables.table import Table
 from components.data.own_logs.text import NO, YES
 from models.errors import InputError
@@ -25,7 +25,7 @@ def items_sql(cell: str, separator: str) -> str:
     return f"list_filter({trimmed}, lambda item: lower(item) not in {_NULLS})"
 
 
-def find_lists(table: Table, articles: ArticleIndex) -> tuple[str, str] | None:
+def find_lists(table: Table, articles: ArticleMatcher) -> tuple[str, str] | None:
     """The key of the column that holds lists of articles, if any, and their separator."""
     if table.form.columns.get("shown") == "":
         return None
@@ -67,7 +67,7 @@ def has_list_ids(table: Table, key: str) -> bool:
     return "impression" in table and not _same_column(table, key, "impression")
 
 
-def refuse_unused_lists(table: Table, articles: ArticleIndex) -> None:
+def refuse_unused_lists(table: Table, articles: ArticleMatcher) -> None:
     """Before negatives are sampled, ask about any column that may hold the real ones."""
     if "shown" in table.form.columns:
         return
@@ -80,7 +80,7 @@ def refuse_unused_lists(table: Table, articles: ArticleIndex) -> None:
             )
 
 
-def _separator(table: Table, cells: list[str], articles: ArticleIndex, named: bool) -> str | None:
+def _separator(table: Table, cells: list[str], articles: ArticleMatcher, named: bool) -> str | None:
     """The separator that cuts the cells into the most known ids, if they are lists of them.
 
     Less evidence is needed where the column is `named` as one of lists.

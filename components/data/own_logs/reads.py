@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from components.data.own_logs.events import Events
+from components.data.own_logs.events import EventTable
 from components.data.own_logs.ids import NOBODY
 from models.settings import HISTORY_LENGTH
 
@@ -10,7 +10,7 @@ from models.settings import HISTORY_LENGTH
 class Reads:
     """Each known reader's first click on each article. Further clicks on it are ignored."""
 
-    def __init__(self, events: Events) -> None:
+    def __init__(self, events: EventTable) -> None:
         is_first = np.zeros(len(events.rows), bool)
         for rows in events.by_reader():
             clicks = rows[rows["clicked"] & (rows["user"] != NOBODY)]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from components.data.own_logs.counts import Counts
-from components.data.own_logs.events import Events
+from components.data.own_logs.events import EventTable
 from components.data.own_logs.ids import NO_IMPRESSION, NOBODY
 from components.data.own_logs.times import HOUR
 from models.errors import InputError
@@ -31,7 +31,7 @@ class ImpressionTable:
             yield replace(self, rows=rows[first : first + _IMPRESSIONS_AT_ONCE])
 
 
-def shown_impressions(events: Events, counts: Counts) -> ImpressionTable:
+def shown_impressions(events: EventTable, counts: Counts) -> ImpressionTable:
     """Impressions, oldest first, from the rows with one reader and one impression id or time."""
     parts = [_group(rows, counts) for rows in events.by_reader()]
     lists = pd.concat(rows for rows, _, _ in parts)

@@ -57,7 +57,7 @@ class _ShardIndex(BaseModel):
     weight_map: dict[str, str]
 
 
-class Weights:
+class WeightFiles:
     """The tensors in a folder's safetensors files, sharded or not, by name and as float32."""
 
     def __init__(self, folder: Path, rename: Callable[[str], str] = str) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 import tensorflow as tf
 
 from models.encoded import Tensor
-from models.features.pretrained.files import Weights
+from models.features.pretrained.files import WeightFiles
 
 _approximate_gelu = partial(tf.nn.gelu, approximate=True)
 # By the names that `hidden_act` uses.
@@ -27,7 +27,7 @@ class Linear:
     """`[rows, inputs]` to `[rows, outputs]`."""
 
     def __init__(
-        self, weights: Weights, name: str, inputs: int, outputs: int, bias: bool = True
+        self, weights: WeightFiles, name: str, inputs: int, outputs: int, bias: bool = True
     ) -> None:
         kernel = weights.array(f"{name}.weight", outputs, inputs).T
         self._kernel = tf.Variable(kernel, trainable=False)

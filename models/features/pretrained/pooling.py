@@ -7,7 +7,7 @@ import tensorflow as tf
 from pydantic import BaseModel, PositiveInt
 
 from models.encoded import Tensor
-from models.features.pretrained.files import Weights, read_json, read_optional_json, unsupported
+from models.features.pretrained.files import WeightFiles, read_json, read_optional_json, unsupported
 from models.features.pretrained.linear import ACTIVATIONS, Linear
 
 Mode = Literal["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
@@ -93,7 +93,7 @@ class Dense:
                 path, f"in_features = {config.in_features} after {input_size} outputs"
             )
         self.size = config.out_features
-        weights = Weights(folder)
+        weights = WeightFiles(folder)
         self._linear = Linear(weights, "linear", input_size, self.size, config.bias)
         self._activation = ACTIVATIONS[_TORCH_ACTIVATIONS[config.activation_function]]
         self._residual = tf.identity if config.use_residual else None

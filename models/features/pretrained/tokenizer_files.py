@@ -54,12 +54,12 @@ class TokenizerConfig(SpecialTokens):
     auto_map: None = None  # The tokenizer's own Python code.
 
 
-class Step(BaseModel):
+class TokenizerPart(BaseModel):
     """A normalizer, a pre-tokenizer or a post-processor, with the keys of all supported types."""
 
     type: str
     # Sequence
-    steps: list["Step"] = Field(
+    steps: list["TokenizerPart"] = Field(
         [], validation_alias=AliasChoices("normalizers", "pretokenizers", "processors")
     )
     # BertNormalizer
@@ -80,7 +80,7 @@ class Step(BaseModel):
     sep: tuple[str, int] | None = None
 
 
-def flatten(step: Step | None) -> list[Step]:
+def flatten(step: TokenizerPart | None) -> list[TokenizerPart]:
     """The steps that `step` stands for, in order."""
     if step is None:
         return []
@@ -108,8 +108,8 @@ class TokenizerJson(BaseModel):
 
     model: _Model
     added_tokens: list[AddedToken] = []
-    normalizer: Step | None = None
-    pre_tokenizer: Step | None = None
-    post_processor: Step | None = None
+    normalizer: TokenizerPart | None = None
+    pre_tokenizer: TokenizerPart | None = None
+    post_processor: TokenizerPart | None = None
     truncation: _Direction | None = None
     padding: _Direction | None = None

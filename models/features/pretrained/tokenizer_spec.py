@@ -15,9 +15,9 @@ from models.features.pretrained.files import read_json, read_optional_json, read
 from models.features.pretrained.tokenizer_files import (
     AddedToken,
     SpecialTokens,
-    Step,
     TokenizerConfig,
     TokenizerJson,
+    TokenizerPart,
     flatten,
 )
 
@@ -176,7 +176,7 @@ def _generic_spec(path: Path, saved: TokenizerJson) -> TokenizerSpec:
     raise unsupported(path, f"a tokenizer with the steps {steps}")
 
 
-def _boundary_tokens(path: Path, processor: Step | None) -> tuple[str, str]:
+def _boundary_tokens(path: Path, processor: TokenizerPart | None) -> tuple[str, str]:
     """The two tokens that the post-processor puts around a text."""
     if processor and processor.cls and processor.sep:
         return processor.cls[0], processor.sep[0]
@@ -228,9 +228,9 @@ def _strips_accents(option: bool | None, lowercase: bool) -> bool:
     return lowercase if option is None else option
 
 
-def _charsmap(normalizers: list[Step]) -> bytes:
+def _charsmap(normalizers: list[TokenizerPart]) -> bytes:
     return next(filter(None, (step.precompiled_charsmap for step in normalizers)), b"")
 
 
-def _types(steps: list[Step]) -> list[str]:
+def _types(steps: list[TokenizerPart]) -> list[str]:
     return [step.type for step in steps]

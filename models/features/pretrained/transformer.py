@@ -16,7 +16,7 @@ import tensorflow as tf
 from pydantic import BaseModel, PositiveInt
 
 from models.encoded import Tensor
-from models.features.pretrained.files import Weights, read_json, unsupported
+from models.features.pretrained.files import WeightFiles, read_json, unsupported
 from models.features.pretrained.linear import ACTIVATIONS, Linear
 
 # Patterns in other checkpoints' weight names, and what BERT has in their place.
@@ -68,7 +68,7 @@ class Transformer:
             raise unsupported(path, "a hidden_size that num_attention_heads does not divide")
         if (adapter := folder / "adapter_config.json").exists():
             raise unsupported(adapter, "an adapter that is not merged into the weights")
-        weights = Weights(folder, _bert_name)
+        weights = WeightFiles(folder, _bert_name)
         self.size = size = config.hidden_size
         # The id that positions count from. BERT's count from 0, whatever the tokens.
         self._padding_id = {"bert": None, "mpnet": 1}.get(config.model_type, config.pad_token_id)
@@ -116,7 +116,7 @@ class Transformer:
 class _Layer:
     """Self-attention and a feed-forward network, each with a residual and then a normalization."""
 
-    def __init__(self, weights: Weights, name: str, config: TransformerConfig) -> None:
+    def __init__(self, weights: WeightFiles, name: str, config: TransformerConfig) -> None:
         size, inner = config.hidden_size, config.intermediate_size
         self._heads, self._head_size = (
             config.num_attention_heads,
@@ -149,7 +149,7 @@ class _Layer:
 
 
 class _LayerNorm:
-    def __init__(self, weights: Weights, name: str, config: TransformerConfig) -> None:
+    def __init__(self, weights: WeightFiles, name: str, config: TransformerConfig) -> None:
         self._scale = weights.variable(f"{name}.weight", config.hidden_size)
         self._offset = weights.variable(f"{name}.bias", config.hidden_size)
         self._epsilon = config.layer_norm_eps
@@ -167,7 +167,7 @@ class _DistanceBias:
     scale that ends at 128.
     """
 
-    def __init__(self, weights: Weights, config: TransformerConfig) -> None:
+    def __init__(self, weights: WeightFiles, config: TransformerConfig) -> None:
         by_bucket = weights.array(
             "encoder.relative_attention_bias.weight",
             config.relative_attention_num_buckets,

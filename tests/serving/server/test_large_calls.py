@@ -18,7 +18,7 @@ from serving.server.large_calls import (
     is_large,
 )
 from serving.server.refusal import Refusal
-from serving.server.service import Service
+from serving.server.service import ModelService
 from serving.server.versions import ServedModel
 from tests.serving.toy import READER, save_toy
 
@@ -49,7 +49,7 @@ def test_a_call_is_large_by_its_bytes_readers_or_candidates():
 def test_a_full_queue_refuses_large_calls_only_and_empties_when_its_callers_go(base_path):
     model = ServedModel("toy", base_path, 1, 1)
     model.poll()
-    service, abandoned = Service([model]), Event()
+    service, abandoned = ModelService([model]), Event()
 
     def score(inputs, abandoned):
         return service.predict(request(inputs), abandoned).outputs["scores"].float_val[0]

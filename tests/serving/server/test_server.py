@@ -18,7 +18,7 @@ from serving.client import Client
 from serving.protocol import predict_request
 from serving.server import __main__ as command
 from serving.server.refusal import Refusal
-from serving.server.service import Service
+from serving.server.service import ModelService
 from serving.server.versions import ServedModel
 from serving.settings import MAX_MESSAGE_BYTES
 from tests.serving.toy import READER, save_toy
@@ -39,7 +39,7 @@ def model(toys, tmp_path):
 
 
 def predict(model, request):
-    return Service([model]).predict(request, threading.Event())
+    return ModelService([model]).predict(request, threading.Event())
 
 
 def served(model):
