@@ -89,7 +89,7 @@ def _load(model: Path, written_at: int) -> Any:
     from serving.export.session import Session
 
     session = Session(model)
-    # The first call optimises the graph, which is no part of the model's speed.
+    # The first call optimises the graph, which must not count towards the model's speed.
     for request in warmup_requests(model):
         if request.model_spec.signature_name in ("serving_default", "rank_list"):
             session.replay(request)

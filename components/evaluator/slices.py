@@ -32,6 +32,7 @@ def slice_metrics(impressions: pd.DataFrame, clicks: pd.DataFrame) -> list[dict[
 
 
 def _groups(impressions: pd.DataFrame, clicks: pd.DataFrame) -> Iterator[tuple[str, str, Any]]:
+    """Each slice's name, one of its groups, and that group's impressions."""
     bands = pd.cut(impressions["history"], [-1, *HISTORY_BANDS.values()], labels=[*HISTORY_BANDS])
     for band in HISTORY_BANDS:
         yield "Clicks in the history", band, bands == band

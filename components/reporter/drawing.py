@@ -1,4 +1,4 @@
-"""The plots' common look, and their way into the page as SVG."""
+"""The style that all plots share, and rendering a plot as inline SVG."""
 
 import io
 import re
@@ -11,17 +11,17 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-INK, MUTED, RULE = "#1f2328", "#667079", "#e3e0d8"
+TEXT, MUTED, GRID = "#1f2328", "#667079", "#e3e0d8"
 COLOURS = ("#1f5f8b", "#d1622b", "#2f8f6b", "#a4508b", "#b8921a", "#55a8d4", "#b3323c", "#6a5acd")
 MARKERS = "osD^vP"
 # In inches: small enough for the text to stay readable when the plot is as wide as a phone.
 WIDTH, HEIGHT = 5.0, 3.1
 _STYLE: Any = {
-    # The browser sets the text, so any script shows, and a $ in it is only a $.
+    # The browser renders the text, so any alphabet works. A $ does not start a formula.
     "svg.fonttype": "none",
     "text.parse_math": False,
     "font.size": 10,
-    "text.color": INK,
+    "text.color": TEXT,
     "axes.labelcolor": MUTED,
     "axes.edgecolor": MUTED,
     "axes.spines.top": False,
@@ -29,7 +29,7 @@ _STYLE: Any = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
-    "grid.color": RULE,
+    "grid.color": GRID,
     "xtick.color": MUTED,
     "ytick.color": MUTED,
     "legend.frameon": False,
@@ -47,7 +47,7 @@ class Drawer:
     def __call__(self, plot: Callable[..., None], *arguments: Any) -> Markup:
         """Call `plot(axes, *arguments)`, and return an `<svg>` element."""
         self.drawn += 1
-        # The salt keeps the ids inside one plot apart from another's, and the same in every run.
+        # The salt makes each plot's element ids unique, and the same in every run.
         style = _STYLE | {"svg.hashsalt": str(self.drawn)}
         with matplotlib.rc_context(matplotlib.rcParamsDefault), matplotlib.rc_context(style):
             figure = Figure((WIDTH, HEIGHT), layout="constrained")
@@ -58,8 +58,9 @@ class Drawer:
 
 
 def series_style(number: int) -> dict[str, Any]:
-    lap, place = divmod(number, len(COLOURS))
-    return {"color": COLOURS[place], "marker": MARKERS[lap % len(MARKERS)]}
+    """The colour and marker of a plot's nth series."""
+    cycle, place = divmod(number, len(COLOURS))
+    return {"color": COLOURS[place], "marker": MARKERS[cycle % len(MARKERS)]}
 
 
 def _add_legend(figure: Figure, axes: Axes) -> None:

@@ -17,7 +17,7 @@ from components.reporter.runs import BASELINE
 from components.reporter.sweeps import find_grids, find_lines
 
 METRIC_NAMES = dict(zip(METRICS, ("AUC", "MRR", "nDCG@5", "nDCG@10"), strict=True))
-# The statistics whose keys do not explain them.
+# Labels for the statistics whose keys are not clear enough.
 STATISTIC_NAMES = {
     "users": "Readers",
     "sampled": "Sampled negatives",
@@ -73,11 +73,11 @@ def render_page(
             demo=demo,
             sampled=sampled,
             split_labels={each: split_label(each, each in sampled) for each in splits},
-            against=partial(_against, tables.get("paired_tests")),
+            paired_test=partial(_paired_test, tables.get("paired_tests")),
             slices=_slices(tables.get("slices"), split),
             lines=find_lines(measured),
             grids=find_grids(measured),
-            explained=_explained(ranking or results),
+            explained=_example_models(ranking or results),
             styles={result.name: series_style(number) for number, result in enumerate(results)},
             draw=Drawer(),
             plots=plots,
@@ -112,7 +112,7 @@ def _by_hit_rate(results: list[Result]) -> list[Result]:
     return sorted(measured, key=lambda result: -result.metrics["dev"]["hit@10"])
 
 
-def _against(
+def _paired_test(
     tests: pd.DataFrame | None, split: str, model: Result, other: Result
 ) -> dict[str, Any] | None:
     """The paired test of `model`'s AUC less `other`'s."""
@@ -137,7 +137,7 @@ def _slices(table: pd.DataFrame | None, split: str) -> dict[str, dict[str, dict[
     return slices
 
 
-def _explained(results: list[Result]) -> list[Result]:
+def _example_models(results: list[Result]) -> list[Result]:
     """The two models to show examples of: the best that matches words, and the best other."""
 
     def shows(result: Result, key: str) -> bool:

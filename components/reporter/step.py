@@ -23,7 +23,7 @@ from components.reporter.tables import build_tables, write_csv
 def reporter(
     *, runs: list[Run], statistics: Path, demo: bool, recall: Path | None = None, out: Path
 ) -> None:
-    """`runs` lists each model's seeds in order. `demo` says that the logs were generated."""
+    """Write the metrics, tables and page. `runs` has each model's seeds in order."""
     results = gather(runs)
     write_figures(out / "metrics.json", {result.name: result.metrics for result in results})
     for result in results:

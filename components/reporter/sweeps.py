@@ -1,4 +1,4 @@
-"""Recognises, among the models of a run, the sweeps of a number and the grids of two choices."""
+"""Groups a run's swept models: into lines for a numeric setting, and grids for two others."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ Lines = dict[str, dict[str, list[Result]]]
 
 @dataclass(frozen=True)
 class Grid:
+    """The models of an entry that sweeps two settings, neither of them a number."""
+
     entry: str
     keys: tuple[str, ...]  # down, then across
     cells: dict[tuple[Any, ...], Result]
@@ -21,7 +23,7 @@ class Grid:
 
 
 def find_lines(results: list[Result]) -> Lines:
-    """Entries that sweep the same number share a plot, so that they can be compared."""
+    """The lines to plot for each swept number. Entries that sweep the same one share a plot."""
     lines: Lines = defaultdict(lambda: defaultdict(list))
     for result in results:
         if key := _swept_number(result):
@@ -43,4 +45,5 @@ def find_grids(results: list[Result]) -> list[Grid]:
 
 
 def _swept_number(result: Result) -> str | None:
+    """The first swept key whose value is a number, if any."""
     return next((key for key, value in result.swept.items() if type(value) in (int, float)), None)

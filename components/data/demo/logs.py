@@ -161,10 +161,10 @@ class _Simulation:
         followed = self.followed[readers[rows], rng.integers(_FOLLOWED, size=len(rows))]
         other = rng.integers(known, size=len(rows))
         if self.settings.stories:
-            # Other stories of the same topic, so that the topic gives nothing away.
+            # Other stories of the same topic, so that the topic does not predict the click.
             other += followed % len(TOPICS) - other % len(TOPICS)
             other -= len(TOPICS) * (other >= known)
-        # Each impression has something for its reader, and then mostly other things.
+        # The first candidate is on an interest of the reader's, and few of the others are.
         for_reader = (place == 0) | (rng.random(len(rows)) < 0.05)
         interest = np.where(for_reader, followed, other)
         second = np.flatnonzero(place == 1)

@@ -12,7 +12,7 @@ class Topic(NamedTuple):
     circumstances: list[str]
 
 
-# A topic is four lines: its names; who; does what; and when or why.
+# A topic is four lines: its category and role, subjects, actions, and circumstances.
 _TOPICS = """
 sports, football, Striker
 Harbor Rovers, Northgate United, Football League, Riverside Athletic
@@ -83,7 +83,7 @@ def _topic(text: str) -> Topic:
 
 TOPICS = [_topic(text) for text in _TOPICS.strip().split("\n\n")]
 
-# How a headline opens, and how much that draws any reader.
+# A headline's opening words, and what they add to the logit of a click.
 OPENERS = {"": 0.0, "Report: ": -0.6, "Update: ": -0.3, "Watch: ": 0.5, "Exclusive: ": 1.0}
 CLOSERS = [
     *[""] * 5,
@@ -107,7 +107,7 @@ _ENDINGS = ["nd", "ra", "ton", "ley", "vik", "mar", "sen", "dor"]
 
 
 def invented_name(number: int) -> str:
-    """A different name, that can be pronounced, for each number."""
+    """A distinct, pronounceable name for each number."""
     number, ending = divmod(number + len(_ENDINGS) * len(_SYLLABLES), len(_ENDINGS))
     name, shift = _ENDINGS[ending], 7 * ending
     while number:

@@ -1,4 +1,4 @@
-"""Raw scores on disk: Parquet, a row an impression and a row group for each shard of the split."""
+"""Raw scores as Parquet: one row for each impression, and one row group for each shard."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path

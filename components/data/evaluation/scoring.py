@@ -15,7 +15,7 @@ def score_impressions(
     shard: pd.DataFrame,
     signature: str = "serving_default",
 ) -> Scores:
-    """`call` is that of a `Session` or an `Export`. A column of `signals` is sent too."""
+    """Score `shard` with the `call` of a `Session` or `Export`, and its `signals` if it has any."""
     names = [name for name in ("user", "history", "candidates", "signals") if name in shard]
     rows: list[np.ndarray] = []
     for part in split_readers(count_ids(shard["history"]), count_ids(shard["candidates"])):
@@ -33,6 +33,7 @@ def score_impressions(
 
 
 def _check(scores: Scores) -> None:
+    """Raise if any score is missing or not finite."""
     # The lowest finite score is the export's answer for an article that it does not know.
     unusable = ~np.isfinite(scores.values) | (scores.values == np.finfo(np.float32).min)
     if unusable.any():
