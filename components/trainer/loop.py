@@ -18,11 +18,12 @@ from components.trainer import cluster
 from components.trainer.batches import Batches
 from components.trainer.checkpoint import Checkpoint, Stage
 from components.trainer.tensorboard import TensorBoardWriter
-from components.trainer.train_step import TrainStep, learning_rate
+from components.trainer.train_step import TrainStep
 from components.trainer.validation import Validation
 from models.encoded import Tensor
 from models.errors import InputError
 from models.fitting.impressions import Impressions
+from models.fitting.schedule import learning_rate
 from models.ranker import Ranker
 from serving.terminal import console
 

@@ -1,6 +1,5 @@
 """The training step, defined once for any number of devices."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,16 +19,6 @@ class StepResult(NamedTuple):
     loss: Tensor  # the mean over the step's clicks
     clicks: Tensor
     diagnostics: dict[str, Tensor]  # the first device's
-
-
-def learning_rate(settings: TrainSettings, done: float) -> float:
-    """Return the rate for the step that starts when the share `done` of all epochs is over."""
-    if done < settings.warmup:
-        return settings.learning_rate * done / settings.warmup
-    if settings.schedule == "constant":
-        return settings.learning_rate
-    after_warmup = (done - settings.warmup) / (1 - settings.warmup)
-    return settings.learning_rate * (1 + math.cos(math.pi * after_warmup)) / 2
 
 
 class TrainStep:

@@ -9,9 +9,9 @@ from components.data.splits import Fitted, Split
 from components.data.trained import WEIGHTS, load_ranker, load_vocabulary
 from components.trainer.checkpoint import CHECKPOINT, Checkpoint
 from components.trainer.curves import show_curves
-from components.trainer.train_step import learning_rate
 from components.trainer.validation import Validation
 from models.errors import InputError
+from models.fitting.schedule import learning_rate
 from tests.components.trainer.toy import Toy, toy
 
 
