@@ -69,6 +69,7 @@ def bulk_inferrer(
 
 
 def _score_shard(model: Path, events: Path | None, task: tuple[Path, Path]) -> None:
+    """Score the shard at `task[0]`, and write its scores and timing to `task[1]` and beside it."""
     shard, target = task
     with _loading:
         session = _load(model, (model / "saved_model.pb").stat().st_mtime_ns)

@@ -13,6 +13,7 @@ from models.features.sentence_encoder import SentenceEncoder
 
 
 def encoder_store(*, source: Path, out: Path) -> None:
+    """Check that the sentence encoder in `source` loads, and copy its files into `out`."""
     try:
         size = SentenceEncoder(source).size
     except InputError as error:

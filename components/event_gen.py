@@ -44,7 +44,10 @@ def event_gen(*, splits: Sequence[Path], settings: SignalSettings, sample: int, 
 
 
 def _article_table(logs: list[Split], clicks: list[pd.DataFrame]) -> pd.DataFrame:
-    """Row 0 is padding. An article that only a click mentions has no text, and is not `listed`."""
+    """Build the table of every article that the logs list or `clicks` mention.
+
+    Row 0 is padding. An article that only a click mentions has no text, and is not `listed`.
+    """
     listed = merge_articles(logs).set_index("id")[["title", "category", "subcategory"]]
     ids = pd.Index(pd.concat([pd.Series([""]), listed.index.to_series()]), name="id")
     for table in clicks:
@@ -70,7 +73,10 @@ class _EventReader:
         self.users = {"": 0}
 
     def read(self, split: Split, timed: pd.DataFrame | None) -> tuple[pd.DataFrame, ...]:
-        """Its showings, its clicks, and its clicks at the times when a list was wanted for them."""
+        """Read a split's showings, its clicks, and the clicks that may be replayed as requests.
+
+        `timed` holds the clicks with their own times, if the split has those.
+        """
         shown, in_lists, first = [_no_events()], [_no_events()], 0
         # Sampled negatives were never shown.
         for shard in [] if split.summary.sampled and timed is not None else split.impressions():
@@ -102,6 +108,7 @@ class _EventReader:
         return pd.concat(shown), clicks, asked
 
     def _user_numbers(self, ids: pd.Series) -> np.ndarray:
+        """Each reader's number. A reader not seen before gets the next one."""
         codes, distinct = pd.factorize(ids)
         numbers = [self.users.setdefault(user, len(self.users)) for user in distinct.tolist()]
         return np.array(numbers, np.int32)[codes]
@@ -111,6 +118,7 @@ class _EventReader:
 
 
 def _no_events() -> pd.DataFrame:
+    """An empty frame with the columns and types of events."""
     types = dict.fromkeys([*_COLUMNS, "list_sizes"], np.int32) | {"times": np.int64}
     return pd.DataFrame({name: np.zeros(0, dtype) for name, dtype in types.items()})
 
@@ -118,7 +126,10 @@ def _no_events() -> pd.DataFrame:
 def _sample_clicks(
     by_split: Sequence[pd.DataFrame], last: Split, users: pd.Series, ids: pd.Series, size: int
 ) -> pd.DataFrame:
-    """Readers' first clicks on articles, as requests. A list's click has the list's time."""
+    """Sample up to `size` of the `last` split's clicks to replay as requests.
+
+    Only a reader's first click on an article counts. A click in a list has the list's time.
+    """
     clicks = pd.concat(part.assign(last=part is by_split[-1]) for part in by_split)
     clicks = clicks.sort_values("times", kind="stable")
     repeated = pd.Index(pair(clicks["users"], clicks["articles"].to_numpy())).duplicated()

@@ -103,6 +103,7 @@ def example_gen(
 
 
 def _copy_table(file: SourceFile, target: Path, columns: list[str]) -> None:
+    """Copy an import's Parquet file to `target`. Raises unless it has these `columns`."""
     with file.open() as original, target.open("wb") as copy:
         shutil.copyfileobj(original, copy)
     with suppress(pa.ArrowException):
@@ -117,6 +118,7 @@ def _copy_table(file: SourceFile, target: Path, columns: list[str]) -> None:
 def _byte_ranges(
     file: SourceFile, blocks: Iterable[LineBlock], unzipped: Path
 ) -> Iterator[_ByteRange]:
+    """Yield where on disk each block is. A zip's blocks are first copied to `unzipped`."""
     path = file.path.absolute()
     for number, block in enumerate(blocks):
         offset = block.offset
@@ -131,7 +133,10 @@ def _byte_ranges(
 def _convert(
     lines: _ByteRange, labelled: bool, split: Split, erasures: Erasures | None
 ) -> pd.DataFrame:
-    """Write one shard, and return `_TOTALS` by article; an impression counts for its first."""
+    """Parse `lines`, write them as one shard, and return `_TOTALS` by article.
+
+    An impression and its clicks are counted under its first candidate.
+    """
     impressions = parse_behaviors(lines.read(), labelled, split.article_ids())
     if erasures:
         erased = erasures.covers(impressions["user"], impressions["time"].to_numpy() * 10**6)

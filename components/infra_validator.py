@@ -6,5 +6,5 @@ from serving.export.validation import check_answers
 
 
 def infra_validator(*, export: Path, out: Path) -> None:
-    """Writes nothing: that its artifact exists is the result."""
+    """Raise unless the export loads and answers requests. Writes nothing into `out`."""
     check_answers(export / "model")

@@ -41,7 +41,10 @@ def live_trainer(
     seed: int,
     out: Path,
 ) -> None:
-    """`signals` is SignalGen's folder, and `content` the Trainer's."""
+    """Train a live model, and save it and its training figures in `out`.
+
+    `signals` is SignalGen's folder, and `content` the Trainer's.
+    """
     started = time.perf_counter()
     lists = {task: read_examples(signals, task, "fit")[1] for task in TASKS}
     lists = {task: each for task, each in lists.items() if len(each.counts)}
@@ -95,6 +98,7 @@ def _content_scorer(
     table = ArticleTable(Split(train).articles(), vocabulary, ranker.features)
 
     def score(frame: pd.DataFrame, chosen: np.ndarray) -> np.ndarray:
+        """Score the `chosen` candidates, less their list's mean. The others get 0."""
         lists = table.impressions(frame)
         candidates = tf.ragged.boolean_mask(lists.candidates, lists.candidates.with_values(chosen))
         scores = pd.Series(impression_scorer(ranker, lists._replace(candidates=candidates))())
@@ -113,7 +117,10 @@ def _fit_mix(
     held_out: SignalLists,
     score_content: Callable[[np.ndarray], np.ndarray],
 ) -> list[dict[str, Any]]:
-    """Fit the task's mix. Return the MRR that is lost when each input is shuffled within lists."""
+    """Fit how `task` weighs the signal score against the content score, on `held_out`.
+
+    Returns the MRR that is lost when each group of inputs is shuffled within lists.
+    """
     score_signals = list_scorer(partial(ranker.signal_scores, task))
     signal = score_signals(held_out)
     content = score_content((task == RANK) | (ranks(signal, held_out.counts) <= CONTENT_SHORTLIST))
@@ -121,6 +128,7 @@ def _fit_mix(
     weights = np.array(ranker.mix_for(task))
 
     def mrr(*scores: np.ndarray) -> float:
+        """The held-out MRR of the weighted sum of signal scores and content scores."""
         return impression_metrics(weights @ scores, held_out.labels, held_out.counts)["mrr"].mean()
 
     random = np.random.default_rng(0)

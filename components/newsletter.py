@@ -52,6 +52,7 @@ def newsletter(
 def _write_shard(
     settings: ServiceSettings, request: RecommendBody, shard: tuple[Path, Sequence[str]]
 ) -> None:
+    """Make the lists for one shard's readers, and write them to its file."""
     path, readers = shard
     with _one_shard_at_a_time:
         service, loop = _load(path.parent, settings)
@@ -61,6 +62,7 @@ def _write_shard(
 
 
 async def _lines(service: Any, request: RecommendBody, readers: Sequence[str]) -> list[str]:
+    """Answer `request` for each reader, as lines of JSON. Raises if the model does not answer."""
     await service.replica.sync()  # An article may have been withdrawn since the last shard.
     lines = []
     for start in range(0, len(readers), READERS_AT_ONCE):
@@ -79,7 +81,7 @@ async def _lines(service: Any, request: RecommendBody, readers: Sequence[str]) -
 
 @lru_cache(maxsize=1)
 def _load(job: Path, settings: ServiceSettings) -> tuple[Any, asyncio.AbstractEventLoop]:
-    """A service with its event loop, once for each worker and `job`."""
+    """Load a service and its event loop, once for each worker and `job`."""
     start_tensorflow()
     from serving.api.service import Service
 

@@ -42,7 +42,7 @@ def recent_events(*, splits: Sequence[Path], out: Path) -> None:
 
 
 def _newest_impressions(logs: list[Split]) -> pd.DataFrame:
-    """As many as hold `MAX_EVENTS` candidates, newest first."""
+    """The newest impressions, newest first, up to `MAX_EVENTS` candidates in all."""
     newest = pd.DataFrame()
     for shard in (shard for split in logs for shard in split.impressions()):
         newest = pd.concat([newest, shard]).sort_values("time", ascending=False, kind="stable")

@@ -51,16 +51,19 @@ def retriever(*, train: Path, transformed: Path, text: Path, seed: int, out: Pat
     optimizer = LazyAdam([weight.value for weight in towers.trainable_weights])
 
     def articles(rows: Tensor) -> Tensor:
+        """Encode the articles at `rows` of the table, each distinct one only once."""
         distinct, places = tf.unique(tf.reshape(tf.maximum(rows, 0), [-1]))
         categories = tf.gather(table.features["category"], distinct)
         vectors = towers.articles(tf.gather(titles, distinct), categories)
         return tf.gather(vectors, tf.reshape(places, tf.shape(rows)))
 
     def readers(history: Tensor) -> Tensor:
+        """Encode each reader from a history of table rows."""
         return towers.readers(articles(history), history > 0)
 
     @tf.function(input_signature=[tf.TensorSpec([None] * n, tf.int32) for n in (2, 1)])
     def step(history: Tensor, clicked: Tensor) -> None:
+        """Take one gradient step on a batch of histories and the clicks that followed them."""
         with tf.GradientTape() as tape:
             loss = task(
                 readers(history),
@@ -72,6 +75,7 @@ def retriever(*, train: Path, transformed: Path, text: Path, seed: int, out: Pat
         optimizer.apply(tape.gradient(loss, optimizer.variables), tf.constant(LEARNING_RATE))
 
     def recall() -> float:
+        """The share of validation clicks whose article is among those retrieved."""
         count = min(RECALL_AT, -(-len(validation.shown) // 10))
         index = tfrs.layers.factorized_top_k.BruteForce(k=count)
         index.index(articles(validation.shown), tf.constant(validation.shown))
@@ -96,7 +100,7 @@ def retriever(*, train: Path, transformed: Path, text: Path, seed: int, out: Pat
 
 
 def _pairs(split: Split, table: ArticleTable) -> Pairs:
-    """Read the clicks of the split's newest impressions."""
+    """Pair each click in the split's newest impressions with its reader's history."""
     shards = split.impressions()
     newest = next(shards)
     for shard in shards:

@@ -34,7 +34,10 @@ def shortlist_gen(
     settings: ServingSettings,
     out: Path,
 ) -> None:
-    """Write both kinds of shortlist, and whether the most-clicked list had each click."""
+    """Write each sampled click's live and retrieved shortlists, and their recall.
+
+    It also records whether the trending list had the clicked article.
+    """
     replay = Replay(events)
     clicks = replay.sampled_clicks()
     if clicks.empty:
@@ -67,7 +70,10 @@ def shortlist_gen(
 
 
 def current_articles(log: EventLog, time: int, hours: float) -> np.ndarray:
-    """Those published, or if undated shown or clicked, within `hours` of the newest by `time`."""
+    """The articles that count as current at `time`: within `hours` of the newest.
+
+    An article is dated by its publication, or else by when it was last shown or clicked.
+    """
     order, available_at = log.by_availability
     articles = order[: available_at.searchsorted(time, "right")]
     cutoff, published = log.visible_before(np.array(time)), log.articles.published[articles]
@@ -94,7 +100,11 @@ def _retrieve(
     vectors: np.ndarray,
     settings: ServingSettings,
 ) -> tuple[list[np.ndarray], pd.DataFrame]:
-    """Each request's best unread articles, and how a random choice from its pool would do."""
+    """Retrieve each request's best unread current articles.
+
+    Also returns, for each, whether its `wanted` article was current, the recall of a random choice,
+    and the number of current articles.
+    """
     history = np.where(requests.history < len(vectors), requests.history, 0)[:, :HISTORY_LENGTH]
     chunks = np.array_split(history, 1 + len(history) // 500)
     queries = np.concatenate([towers.readers(vectors[each], each > 0) for each in chunks])
@@ -115,4 +125,5 @@ def _retrieve(
 
 
 def _hits(lists: list[np.ndarray], wanted: np.ndarray) -> np.ndarray:
+    """Whether each list holds its `wanted` article."""
     return np.array([article in each for each, article in zip(lists, wanted, strict=True)])

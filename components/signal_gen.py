@@ -53,7 +53,7 @@ def signal_gen(
 
 
 def _newest(split: Split, most: int) -> pd.DataFrame:
-    """The newest impressions that have both labels, in time order."""
+    """Up to `most` of the newest impressions with a click and a non-click, in time order."""
     newest = None
     for shard in split.impressions():
         newest = pd.concat([newest, shard[has_both_labels(shard)]])
@@ -62,6 +62,7 @@ def _newest(split: Split, most: int) -> pd.DataFrame:
 
 
 def _write_shard(events: Path, shortlist: int, requests: Path) -> None:
+    """Compute the signals for one file of requests, and write them beside it as examples."""
     replay, frame = open_replay(events), pd.read_parquet(requests)
     is_shortlist = "clicked" in frame
     if is_shortlist:

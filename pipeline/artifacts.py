@@ -60,6 +60,7 @@ def prune(store: Store, older_than_days: float = KEEP_DAYS) -> list[Artifact]:
 
 
 def _show(store: Store) -> None:
+    """Print a table of the artifacts, and how much pruning would remove."""
     artifacts = list_artifacts(store)
     table = Table("Artifact", "Step", "Size", "Last used", "", box=None)
     for artifact in artifacts:
@@ -76,6 +77,7 @@ def _show(store: Store) -> None:
 
 
 def _total(artifacts: list[Artifact]) -> str:
+    """The artifacts' number and total size, as text."""
     return f"{len(artifacts)} artifacts, {decimal(sum(artifact.size for artifact in artifacts))}"
 
 

@@ -28,7 +28,7 @@ def main() -> None:
 
 
 def _check_free(out: Path) -> None:
-    """Somebody's real logs may be there."""
+    """Create `out`, or raise if it already holds a split, which may be somebody's real logs."""
     for split in ("train", "dev", "test"):
         if (out / split).exists():
             raise InputError(f"{out / split} exists already. Remove it, or choose another --out.")

@@ -45,7 +45,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def run_import(arguments: argparse.Namespace) -> list[str]:
-    """Returns the names of the splits that were written."""
+    """Run the import that the flags ask for, and return the names of the splits written."""
     # Too slow to import for `--help`.
     from components.data.own_logs.ebnerd import import_ebnerd
     from components.data.own_logs.from_root import import_root

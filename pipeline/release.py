@@ -79,6 +79,7 @@ def main() -> None:
 
 
 def _read_news(arguments: argparse.Namespace) -> Any:
+    """Read the articles in the `--news` files; None if there are none."""
     from components.data.own_logs.fresh_articles import read_any_articles
 
     return read_any_articles(arguments.news, table_format(arguments)) if arguments.news else None

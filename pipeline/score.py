@@ -10,7 +10,7 @@ from pipeline.cli.command import run_command
 
 
 def score(behaviors: Path, prediction: Path) -> dict[str, Any]:
-    """The metrics, or only the number of impressions checked if the split has no labels."""
+    """Compute a prediction file's metrics. Without labels, only check and count its lines."""
     # Imported here so that --help need not wait for them.
     import pandas as pd
 

@@ -32,10 +32,14 @@ class ArticleTable:
         return split.with_values(self.numbers.lookup(split.values))
 
     def histories(self, ids: Tensor) -> Tensor:
-        """Look up histories as `[impressions, most clicks]`, newest first and padded with -1."""
+        """Turn strings of ids into table rows, `[impressions, longest history]`.
+
+        Each history is newest first, and padded with -1.
+        """
         return newest_clicks(self.rows(ids))
 
     def take(self, rows: Tensor) -> dict[str, Tensor]:
+        """Gather every feature of the articles at `rows`."""
         return {name: tf.gather(values, rows) for name, values in self.features.items()}
 
     def batch(self, history: Tensor, users: Tensor, candidates: Tensor, readers: Tensor) -> Batch:

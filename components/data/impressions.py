@@ -19,7 +19,7 @@ def occurrences(column: pd.Series, text: str) -> np.ndarray:
 
 
 def clicked(labels: pd.Series) -> np.ndarray:
-    """Whether each candidate was clicked, end to end."""
+    """Turn label strings such as `010` into one flat array of booleans, one a candidate."""
     return np.frombuffer("".join(labels.tolist()).encode(), np.uint8) == ord("1")
 
 
@@ -34,7 +34,7 @@ def has_both_labels(impressions: pd.DataFrame) -> pd.Series:
 
 
 def count_values(kind: str, values: pd.Series | pa.Array | np.ndarray) -> pd.DataFrame:
-    """Rows of `kind`, `value` (as text) and `count`, which `beam.total_counts` adds up."""
+    """Count each distinct value, as rows of `kind`, `value` (as text) and `count`."""
     counted = pc.value_counts(values if isinstance(values, pa.Array) else pa.array(values))
     table = {
         "value": counted.field("values").cast(pa.string()),
@@ -45,4 +45,5 @@ def count_values(kind: str, values: pd.Series | pa.Array | np.ndarray) -> pd.Dat
 
 
 def _texts(column: pd.Series) -> pa.Array:
+    """A pandas column as one Arrow array of strings."""
     return pa.table({"text": column.astype("str")})["text"].combine_chunks()

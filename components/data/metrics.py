@@ -53,6 +53,7 @@ def impression_metrics(
     rank = ranks(scores, counts, ids)
 
     def over_clicks(values: np.ndarray) -> np.ndarray:
+        """Sum `values` over each impression's clicked candidates."""
         return np.bincount(impression[clicked], values[clicked], len(counts))
 
     clicks = over_clicks(clicked)

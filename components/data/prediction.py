@@ -58,7 +58,7 @@ class PredictionReader:
         self._lines = _numbered_lines(path)
 
     def take(self, ids: Sequence[str], counts: np.ndarray) -> np.ndarray:
-        """The ranks for these next impressions, end to end."""
+        """Read and check the lines of the next impressions, and return their ranks as one array."""
         numbers, texts = [], []
         for expected, count in zip(ids, counts, strict=True):
             number, line = next(self._lines, (None, ""))
@@ -111,6 +111,7 @@ class PredictionReader:
         return ranks[:-1]
 
     def _error(self, number: int, problem: str) -> InputError:
+        """Return, for the caller to raise, an error about line `number`."""
         return InputError(f"{self.path}, line {number}: {problem}")
 
 
@@ -140,6 +141,7 @@ def _numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def _open(path: Path, stack: ExitStack) -> IO[bytes]:
+    """Open a prediction file, or the one inside a zip. `stack` closes it."""
     if path.suffix.lower() != ".zip":
         return stack.enter_context(path.open("rb"))
     archive = stack.enter_context(zipfile.ZipFile(path))

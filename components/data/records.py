@@ -67,6 +67,7 @@ def read_shard(path: Path) -> pd.DataFrame:
 
 
 def _serialize(impressions: pd.DataFrame) -> Iterable[bytes]:
+    """Yield each impression as the bytes of a `tf.Example`."""
     example = _Example()
     features = {name: example.features.feature.add(key=name).value for name in COLUMNS}
     slots = [value.number if name == "time" else value.text for name, value in features.items()]

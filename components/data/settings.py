@@ -32,6 +32,7 @@ class DemoSettings(Settings):
 
     @model_validator(mode="after")
     def _stories_have_articles(self) -> "DemoSettings":
+        """Refuse too few stories, or too many for the number of articles."""
         if self.stories and not 48 <= self.stories <= self.articles // 4:
             raise ValueError("`stories` must be 0, or from 48 to a quarter of `articles`")
         return self

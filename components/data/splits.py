@@ -49,6 +49,7 @@ class Split:
         self._summary_file = self.folder / "summary.json"
 
     def shard(self, number: int) -> Path:
+        """The path of the shard with this number."""
         return self.folder / f"impressions-{number:06}.tfrecord"
 
     @property
@@ -63,11 +64,11 @@ class Split:
         self._summary_file.write_text(json.dumps(asdict(summary), indent=2))
 
     def impressions(self) -> Iterator[pd.DataFrame]:
-        """One frame for each shard."""
+        """Read the impressions, one data frame for each shard."""
         return map(read_shard, self.shards)
 
     def articles(self, columns: list[str] | None = None) -> pd.DataFrame:
-        """`ARTICLE_COLUMNS`, then three times in epoch seconds.
+        """Read the split's articles: `ARTICLE_COLUMNS`, then three times in epoch seconds.
 
         `published` is null unless an import gave it. `first_shown` and `last_shown` are null for an
         article that was never a candidate.
@@ -75,10 +76,11 @@ class Split:
         return pd.read_parquet(self.articles_file, columns=columns)
 
     def article_metadata(self) -> pd.DataFrame:
-        """`METADATA_COLUMNS`: `published` is in epoch seconds, and `updated` in microseconds.
+        """Read each article's publication state, URL and tags (`METADATA_COLUMNS`).
 
-        An import's last split has every article of the publisher's table, including those that
-        `articles` lacks.
+        `published` is in epoch seconds, and `updated` in microseconds. The newest split that
+        `pipeline.import_logs` wrote covers all the publisher's articles, even those that
+        `articles()` lacks. A split without a metadata file gets default values.
         """
         if self.metadata_file.exists():
             metadata = pd.read_parquet(self.metadata_file)
@@ -108,6 +110,7 @@ class Split:
         return pq.read_table(self.articles_file, columns=["id"])["id"].combine_chunks()
 
     def entities(self) -> dict[str, np.ndarray]:
+        """Read each entity's vector, by its id."""
         with np.load(self.entities_file) as stored:
             return dict(zip(stored["ids"].tolist(), stored["vectors"], strict=True))
 
@@ -144,7 +147,7 @@ class Fitted:
         return list(self.counts("user"))
 
     def clicks(self, with_validation: bool) -> dict[str, int]:
-        """The clicks on each article that has any."""
+        """Count each article's clicks in `fit`, or in all of train if `with_validation`."""
         return self.counts("train click" if with_validation else "fit click")
 
 

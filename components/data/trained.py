@@ -118,5 +118,6 @@ def new_towers(vocabulary: Vocabulary) -> TwoTower:
 
 
 def _arrays_0_2(folder: Path) -> list[np.ndarray]:
+    """Read the weight arrays that version 0.2.0 stored in `folder`."""
     with np.load(folder / _WEIGHTS_0_2) as stored:
         return list(stored.values())

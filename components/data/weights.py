@@ -59,6 +59,7 @@ class _Saveable(keras.Model):
 
 @contextmanager
 def _saveable(model: keras.Layer, extra: Sequence[Any]) -> Iterator[keras.Model]:
+    """Wrap a layer and `extra` variables as a Keras model, without any frozen word table."""
     if _frozen_word_table(model) is None:
         yield _Saveable(model, extra)
         return

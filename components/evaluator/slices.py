@@ -14,7 +14,7 @@ MOST_CATEGORIES = 20
 
 
 def slice_metrics(impressions: pd.DataFrame, clicks: pd.DataFrame) -> list[dict[str, Any]]:
-    """A row for each group that has any impression.
+    """Compute the metrics of each group of impressions, such as those of new readers.
 
     `impressions` has the metrics, `reader`, `history` (its length) and `trained_on`. `clicks` has
     the label of its `impression` there, and the article's `category` and `fresh`.

@@ -33,6 +33,7 @@ class TopRanks:
         self.pairs += _pairs(np.minimum(counts, TOP))
 
     def summary(self) -> dict[str, float | None]:
+        """The diversity, novelty, coverage and share of fresh articles in the top ranks."""
         return {
             "diversity": 1 - self.same_category_pairs / self.pairs if self.pairs else None,
             "novelty": float(np.average(self.surprisal, weights=self.times_on_top)),

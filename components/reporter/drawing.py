@@ -71,6 +71,7 @@ def _add_legend(figure: Figure, axes: Axes) -> None:
 
 
 def _svg(figure: Figure) -> Markup:
+    """Render a figure as an `<svg>` element."""
     buffer = io.StringIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

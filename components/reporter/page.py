@@ -52,6 +52,7 @@ def render_page(
     demo: bool,
     sampled: set[str],
 ) -> str:
+    """Return the report's HTML. `sampled` names the splits whose negatives were sampled."""
     splits = sorted({split for result in results for split in result.splits})
     rankings = {split: ranked for split in splits if (ranked := _ranking(results, split))}
     # Every section after the comparison is about one split: dev, or else test.
@@ -89,6 +90,7 @@ def render_page(
 
 
 def _templates() -> jinja2.Environment:
+    """The Jinja environment for the page's templates, with escaping on."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -115,7 +117,7 @@ def _by_hit_rate(results: list[Result]) -> list[Result]:
 def _paired_test(
     tests: pd.DataFrame | None, split: str, model: Result, other: Result
 ) -> dict[str, Any] | None:
-    """The paired test of `model`'s AUC less `other`'s."""
+    """Look up the paired test of `model`'s AUC minus `other`'s; None if there is none."""
     if tests is None or model is other:
         return None
     names = [model.name, other.name]
@@ -141,6 +143,7 @@ def _example_models(results: list[Result]) -> list[Result]:
     """The two models to show examples of: the best that matches words, and the best other."""
 
     def shows(result: Result, key: str) -> bool:
+        """Whether any of the model's examples has a value for `key`."""
         return any(example.get(key) for example in result.inspection.get("examples", []))
 
     personal = [result for result in results if shows(result, "reasons")]
@@ -152,14 +155,17 @@ def _example_models(results: list[Result]) -> list[Result]:
 
 
 def _number(value: Any, form: str = ".4f") -> str:
+    """Format a number for the page; a dash if it is missing."""
     return "–" if pd.isna(value) else format(value, form).replace("-", "−")
 
 
 def _counted(count: int, noun: str) -> str:
+    """A count with its noun, such as `1 seed` or `3 seeds`."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _statistic(value: Any, key: str) -> str:
+    """Format one statistic of the data, as a time, share or number according to its `key`."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, str):

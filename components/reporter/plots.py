@@ -16,7 +16,7 @@ SPEED = "Impressions scored a second"
 
 
 def accuracy(axes: Axes, results: list[Result], split: str, styles: Styles) -> None:
-    """Each model's AUC, with its confidence interval."""
+    """Plot each model's AUC, with its confidence interval."""
     for row, result in enumerate(results):
         measured, style = result.metrics[split], styles[result.name]
         axes.plot(measured["auc_interval"], [row, row], color=style["color"], lw=4, alpha=0.35)
@@ -30,7 +30,7 @@ def accuracy(axes: Axes, results: list[Result], split: str, styles: Styles) -> N
 
 
 def speed(axes: Axes, results: list[Result], split: str, styles: Styles) -> None:
-    """AUC against scoring speed."""
+    """Plot AUC against scoring speed."""
     for result in results:
         measured = result.metrics[split]
         point = measured["impressions_per_second"], measured["auc"]
@@ -45,7 +45,7 @@ def speed(axes: Axes, results: list[Result], split: str, styles: Styles) -> None
 
 
 def curves(axes: Axes, table: pd.DataFrame, column: str, label: str, styles: Styles) -> None:
-    """One column of the training curves by epoch, with the kept epoch circled."""
+    """Plot one column of the training curves by epoch, with the kept epoch circled."""
     for name, rows in table.dropna(subset=column).groupby("model", sort=False):
         style = styles[str(name)]
         for number, (_, run) in enumerate(rows.groupby("seed", sort=False)):
@@ -59,7 +59,7 @@ def curves(axes: Axes, table: pd.DataFrame, column: str, label: str, styles: Sty
 
 
 def sweep(axes: Axes, key: str, lines: dict[str, list[Result]], split: str, figure: str) -> None:
-    """One figure against a swept setting."""
+    """Plot the metric named `figure`, AUC or speed, against the swept setting `key`."""
     ticks = set()
     for number, (label, results) in enumerate(lines.items()):
         values = [result.swept[key] for result in results]
@@ -80,7 +80,7 @@ def sweep(axes: Axes, key: str, lines: dict[str, list[Result]], split: str, figu
 
 
 def informativeness(axes: Axes, result: Result) -> None:
-    """The selector's mean rating of a click, by its position in the history."""
+    """Plot the selector's mean rating of a click, by its position in the history."""
     rows = _by_position(axes, result, "Informativeness")
     low, high = rows["mean"] - rows["deviation"], rows["mean"] + rows["deviation"]
     axes.plot(rows["position"], rows["mean"], color=COLOURS[0], label="mean")
@@ -92,14 +92,14 @@ def informativeness(axes: Axes, result: Result) -> None:
 
 
 def selections(axes: Axes, result: Result) -> None:
-    """How often a click is selected, by its position in the history."""
+    """Plot how often a click is selected, by its position in the history."""
     rows = _by_position(axes, result, "Share of clicks")
     axes.bar(rows["position"], rows["selected"], color=COLOURS[0], label="selected and let through")
     axes.set_ylim(bottom=0)
 
 
 def word_matches(axes: Axes, words: dict[str, Any]) -> None:
-    """A heat map of the similarities between two titles' words."""
+    """Draw a heat map of the similarities between two titles' words."""
     matches = np.array(words["matches"], float)
     down, across = (
         [word if len(word) <= 14 else f"{word[:13]}…" for word in words[name]]
@@ -117,6 +117,7 @@ def word_matches(axes: Axes, words: dict[str, Any]) -> None:
 
 
 def _by_position(axes: Axes, result: Result, label: str) -> pd.DataFrame:
+    """Label the axes of a plot by history position, and return the data to plot."""
     axes.set(xlabel="Position in the history (1 is the newest click)", ylabel=label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     return pd.DataFrame(result.inspection["informativeness"], dtype=float)

@@ -19,9 +19,10 @@ def published() -> pd.DataFrame:
 
 
 def published_for(spec: ModelSpec | LiveSpec) -> pd.DataFrame:
-    """The rows for exactly this model: an ablation is not given the whole model's figures."""
+    """The papers' results for exactly this architecture and these settings."""
 
     def describes(settings: str) -> bool:
+        """Whether a row's `settings`, as `key=value` pairs, match the model's."""
         changes = dict(pair.split("=") for pair in settings.split())
         ours = type(spec.settings)(**changes).model_dump(exclude=_INITIALISATION)
         return ours == spec.settings.model_dump(exclude=_INITIALISATION)

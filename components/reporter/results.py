@@ -84,9 +84,11 @@ class Result:
         ]
 
     def _evaluated(self, split: str) -> list[Run]:
+        """The runs that have metrics for `split`."""
         return [run for run in self.runs if split in run.evaluations]
 
     def _measured(self, split: str) -> dict[str, Any]:
+        """One split's metrics and speed as means over the seeds, with confidence intervals."""
         seeds, impressions = pd.DataFrame(self.evaluations(split)), self.impressions(split)
         measured: dict[str, Any] = _means(seeds[list(METRICS)])
         measured |= {name: int(seeds[name].iloc[0]) for name in ("impressions", "skipped")}
@@ -103,6 +105,7 @@ class Result:
         return measured | _means(seeds[list(TOP_RANKS)]) | _means(pd.DataFrame(costs))
 
     def _measured_lists(self) -> dict[str, Any]:
+        """The figures of the recommendation lists, such as hit@10, as means over the seeds."""
         seeds = pd.DataFrame(list(self.list_figures.values()))
         measured: dict[str, Any] = _means(seeds)
         measured |= {name: int(measured[name]) for name in measured if name.startswith("replayed_")}
@@ -112,7 +115,7 @@ class Result:
 
 
 def gather(runs: list[Run]) -> list[Result]:
-    """A `Result` for each model."""
+    """Group the runs into one `Result` for each model."""
     names = dict.fromkeys(run.name for run in runs)
     return [Result([run for run in runs if run.name == name]) for name in names]
 

@@ -19,6 +19,7 @@ class Grid:
     cells: dict[tuple[Any, ...], Result]
 
     def values(self, axis: int) -> list[Any]:
+        """The distinct values of the setting along `axis`: 0 for rows, 1 for columns."""
         return list(dict.fromkeys(point[axis] for point in self.cells))
 
 
@@ -35,6 +36,7 @@ def find_lines(results: list[Result]) -> Lines:
 
 
 def find_grids(results: list[Result]) -> list[Grid]:
+    """A `Grid` for each entry that sweeps two settings that are not numbers."""
     grids: dict[str, Grid] = {}
     for result in results:
         if len(result.swept) == 2 and not _swept_number(result):

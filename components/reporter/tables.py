@@ -50,10 +50,12 @@ def _escape_formula(cell: Any) -> Any:
 
 
 def _evaluated(results: list[Result]) -> list[tuple[Result, str]]:
+    """Each pair of a model and a split for which it has metrics."""
     return [(result, split) for result in results for split in result.splits]
 
 
 def _comparison(results: list[Result]) -> Rows:
+    """Yield a row for each model and split, with its metrics and training figures."""
     for result in results:
         training = {f"train_{k}": value for k, value in result.metrics.get("train", {}).items()}
         for split in result.splits or [""]:
@@ -66,6 +68,7 @@ def _comparison(results: list[Result]) -> Rows:
 
 
 def _seeds(results: list[Result]) -> Rows:
+    """Yield a row of metrics for each model, split and seed."""
     for result, split in _evaluated(results):
         for figures in result.evaluations(split):
             del figures["slices"]
@@ -74,6 +77,7 @@ def _seeds(results: list[Result]) -> Rows:
 
 
 def _paired_tests(results: list[Result]) -> Rows:
+    """Yield a row for each split, metric and pair of models, with their paired test."""
     for split in dict.fromkeys(split for _, split in _evaluated(results)):
         tables = {each.name: each.impressions(split) for each in results if split in each.splits}
         readers = next(iter(tables.values()))["reader"]
@@ -86,6 +90,7 @@ def _paired_tests(results: list[Result]) -> Rows:
 
 
 def _slices(results: list[Result]) -> pd.DataFrame:
+    """The metrics of each model, split and group of impressions, as means over the seeds."""
     rows = pd.DataFrame(
         {"model": result.name, "split": split, **row}
         for result, split in _evaluated(results)
@@ -100,6 +105,7 @@ def _slices(results: list[Result]) -> pd.DataFrame:
 
 
 def _curves(results: list[Result]) -> Rows:
+    """Yield a row for each model, seed and epoch of training."""
     for result in results:
         for seed, training in result.trainings.items():
             for epoch, figures in enumerate(training["epochs"], 1):
@@ -121,6 +127,7 @@ def _signal_importance(results: list[Result]) -> pd.DataFrame:
 
 
 def _sweeps(results: list[Result]) -> Rows:
+    """Yield a row for each swept model and split, with its swept values and metrics."""
     for result, split in _evaluated(results):
         if result.swept:
             figures = {name: result.metrics[split][name] for name in METRICS}
@@ -129,12 +136,14 @@ def _sweeps(results: list[Result]) -> Rows:
 
 
 def _informativeness(results: list[Result]) -> Rows:
+    """Yield a row for each model with a selector and each position in the history."""
     for result in results:
         for row in result.inspection.get("informativeness", []):
             yield {"model": result.name, **row}
 
 
 def _examples(results: list[Result]) -> Rows:
+    """Yield a row for each recommendation and past click of the example readers."""
     for result in results:
         for reader, example in enumerate(result.inspection.get("examples", []), 1):
             for kind, key in (("recommendation", "recommendations"), ("past click", "reasons")):
@@ -149,5 +158,6 @@ def _examples(results: list[Result]) -> Rows:
 
 
 def _data(statistics: dict[str, Any]) -> Rows:
+    """Yield a row of statistics for each split."""
     for split, figures in statistics["splits"].items():
         yield {"split": split, **figures}

@@ -27,6 +27,7 @@ def check_splits(splits: dict[str, Split]) -> None:
 
 
 def _check_same_edition(one: str, other: str, shared: pd.DataFrame) -> None:
+    """Raise if most ids that two splits share have different titles, as MIND's editions do."""
     changed = shared[shared["title_x"] != shared["title_y"]]
     changed = changed[changed["title_x"].map(_letters) != changed["title_y"].map(_letters)]
     if len(changed) > max(1, len(shared) / 2):
@@ -46,7 +47,7 @@ def _letters(title: str) -> str:
 
 
 def find_warnings(described: dict[str, dict[str, Any]]) -> list[str]:
-    """`described` holds each split's figures in `statistics.json`."""
+    """List warnings about the data, given each split's figures in `statistics.json`."""
     warnings: list[str] = []
     for name, figures in described.items():
         if name != "train":
@@ -58,6 +59,7 @@ def find_warnings(described: dict[str, dict[str, Any]]) -> list[str]:
 def _warnings_against_train(
     name: str, figures: dict[str, Any], train: dict[str, Any]
 ) -> Iterator[str]:
+    """Yield warnings about a dev or test split, such as that it overlaps train in time."""
     if figures["first_time"] <= train["last_time"]:
         yield (
             f"{name} overlaps or precedes train: it starts at {figures['first_time']}, and train "
@@ -77,6 +79,7 @@ def _warnings_against_train(
 
 
 def _split_warnings(name: str, figures: dict[str, Any]) -> Iterator[str]:
+    """Yield warnings about one split on its own, such as missing histories or titles."""
     if missing := figures["missing_history_clicks"]:
         share = missing / (missing + figures["history_clicks"])
         advice = " Check that it came with this behaviors.tsv." if share > 0.5 else ""

@@ -51,12 +51,14 @@ def statistics_gen(*, splits: dict[str, Path], beam: BeamOptions, out: Path) -> 
 
 
 def _count(task: tuple[str, Split, Path | slice, list[Split]]) -> pd.DataFrame:
+    """Count the values in one shard of impressions, or one batch of articles, of a split."""
     name, split, part, catalog = task
     found = _in_shard(part, catalog) if isinstance(part, Path) else _in_articles(split, part)
     return pd.concat(count_values(*pair) for pair in found.items()).assign(split=name)
 
 
 def _in_shard(shard: Path, catalog: list[Split]) -> dict[str, Any]:
+    """The values to count in a shard, by kind. `catalog` has the splits whose articles exist."""
     impressions = read_shard(shard)
     history, rows = listed_ids(impressions["history"])
     missing = np.arange(len(history))
@@ -74,6 +76,7 @@ def _in_shard(shard: Path, catalog: list[Split]) -> dict[str, Any]:
 
 
 def _in_articles(split: Split, batch: slice) -> dict[str, Any]:
+    """The values to count in a batch of articles, by kind."""
     articles = split.articles()[batch]
     title_words, title_lengths = words_in(articles["title"])
     cells = pd.concat([articles["title_entities"], articles["abstract_entities"]])
@@ -87,6 +90,7 @@ def _in_articles(split: Split, batch: slice) -> dict[str, Any]:
 
 
 def _describe(split: Split, counts: Counts, with_vector: list[str]) -> dict[str, Any]:
+    """One split's statistics. `with_vector` lists the entities that have a vector."""
     summary = split.summary
     described = {
         "impressions": summary.impressions,
@@ -120,7 +124,7 @@ def _describe(split: Split, counts: Counts, with_vector: list[str]) -> dict[str,
 
 
 def _compare(split: Split, counts: Counts, train: Split, in_train: Counts) -> dict[str, Any]:
-    """How much of a later split training has never seen."""
+    """The shares of a split's readers and articles that train lacks, and of words that it has."""
     shown = split.articles(["id", "first_shown"]).dropna()["id"]
     return {
         "new_user_share": float(np.mean(~counts["user"].index.isin(in_train["user"].index))),
@@ -130,10 +134,12 @@ def _compare(split: Split, counts: Counts, train: Split, in_train: Counts) -> di
 
 
 def _vocabulary(counts: Counts) -> pd.Index:
+    """The distinct words of the titles and abstracts."""
     return counts["title word"].index.union(counts["abstract word"].index)
 
 
 def _lengths(name: str, histogram: pd.Series) -> dict[str, float]:
+    """The mean, median and maximum of a histogram of lengths, keyed as `mean_NAME` and so on."""
     ordered = histogram.set_axis(histogram.index.astype(int)).sort_index()
     return {
         f"mean_{name}": _sum(histogram) / int(histogram.sum()),
@@ -143,6 +149,7 @@ def _lengths(name: str, histogram: pd.Series) -> dict[str, float]:
 
 
 def _sum(histogram: pd.Series) -> int:
+    """The sum of all values in a histogram, which maps each value to its count."""
     return int(np.dot(histogram.index.astype(int), histogram))
 
 

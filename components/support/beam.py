@@ -85,7 +85,7 @@ def combine_shards(
 
 
 def total_counts(table: pd.DataFrame) -> pd.DataFrame:
-    """A `combine` that adds up `count` over the rows that agree in every other column."""
+    """Add up `count` over the rows that agree in every other column."""
     keys = [name for name in table.columns if name != "count"]
     return table.groupby(keys, as_index=False)[["count"]].sum()
 
@@ -149,6 +149,7 @@ def _write_table(table: Any, path: Path) -> None:
 
 
 def _raise_first_error(job: Path) -> None:
+    """Raise the `InputError` of the earliest shard that reported one in `job`, if any."""
     if errors := sorted((job / "errors").glob("*.txt")):
         raise InputError(errors[0].read_bytes().decode())
 
@@ -163,6 +164,7 @@ def _job(out: Path, description: str, total: int) -> Iterator[Path]:
     ended = threading.Event()
 
     def follow() -> None:
+        """Advance the progress bar as workers finish shards."""
         for number in track(range(total), description):
             while len(list((job / "done").iterdir())) <= number and not ended.wait(0.2):
                 pass

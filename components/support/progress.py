@@ -26,6 +26,6 @@ def report(outcome: str, text: str) -> None:
 
 @contextmanager
 def running(label: str) -> Iterator[None]:
-    """On a terminal, shows what is going on until it ends."""
+    """On a terminal, show `label` with a spinner until the block ends."""
     with console.status(label) if console.is_terminal else nullcontext():
         yield

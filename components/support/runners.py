@@ -22,6 +22,7 @@ def check_flags(options: BeamOptions, own_flags: Sequence[str] = ()) -> None:
     parsers: list[Any] = []
 
     def raise_errors(parser: argparse.ArgumentParser) -> None:
+        """Keep Beam's parser, and make it raise on a bad flag instead of exiting."""
         parser.exit_on_error = parser.allow_abbrev = False
         parsers.append(parser)
 
@@ -59,6 +60,7 @@ def running(options: BeamOptions) -> Iterator[apache_beam.Pipeline]:
 
 
 def _runner(options: BeamOptions) -> Any:
+    """Create the Beam runner that `options` names."""
     if options.runner.lower() in ("direct", "directrunner"):
         # Beam's own DirectRunner begins by downloading a binary.
         return FnApiRunner()

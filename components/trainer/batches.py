@@ -60,6 +60,7 @@ class Batches:
     def _dataset(
         self, epoch: Tensor, skip: Tensor, worker: int, workers: int, devices: int
     ) -> tf.data.Dataset:
+        """Build one worker's dataset for an epoch: a `ReplicaBatch` a step and local device."""
         seeds = tf.random.split(tf.stack([self.seed, epoch]), len(self.shards) + 1)
         order = _permutation(len(self.shards), seeds[-1])
         shards = tf.data.Dataset.from_tensor_slices((tf.gather(self.shards, order), seeds[:-1]))
@@ -76,12 +77,14 @@ class Batches:
         columns = dict.fromkeys(_COLUMNS, tf.io.FixedLenFeature([], tf.string))
 
         def cut(records: Tensor) -> tf.data.Dataset:
+            """Sample the clicks of serialized impressions, and cut them into shuffled batches."""
             impressions = tf.io.parse_example(records, columns)
             clicks = sample_clicks(impressions, self.table, self.settings.negatives, sample_seed)
             count = tf.size(clicks.impression, tf.int64)
             steps = -(-count // self.settings.batch_size)
 
             def step(number: Tensor) -> Clicks:
+                """The clicks of batch `number`."""
                 span = slice(number * count // steps, (number + 1) * count // steps)
                 return clicks._replace(
                     impression=clicks.impression[span], candidates=clicks.candidates[span]

@@ -72,6 +72,7 @@ class Checkpoint:
 
     @classmethod
     def _load_0_2(cls, path: Path) -> "Checkpoint":
+        """Read a checkpoint that version 0.2.0 wrote."""
         with np.load(path) as stored:
             arrays = dict(stored)
         progress = TrainingProgress.model_validate_json(arrays.pop("position").item())
@@ -94,7 +95,7 @@ class Checkpoint:
             self.snapshots[name] = path.read_bytes()
 
     def restore(self, name: str, ranker: Ranker, optimizer_state: Sequence[Any] = ()) -> None:
-        """Set the same variables from a snapshot."""
+        """Load the weights, the random state and `optimizer_state` from the snapshot `name`."""
         stored = self.snapshots[name]
         if not isinstance(stored, bytes):
             assign_by_position(ranker, stored, optimizer_state)

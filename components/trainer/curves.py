@@ -22,7 +22,7 @@ def replace_curves(tensorboard: Path, events: bytes) -> None:
 
 
 def show_curves(trained: Path, tensorboard: Path) -> None:
-    """Show the curves of a finished training, in place of any others."""
+    """Copy a finished training's events to the TensorBoard folder, in place of any others."""
     events = (trained / CURVES).read_bytes()
     if events != read_curves(tensorboard):
         replace_curves(tensorboard, events)

@@ -119,9 +119,11 @@ class TrainingLoop:
         }
 
     def _epochs(self) -> list[dict[str, float]]:
+        """The loss and metrics of each finished epoch, over all stages."""
         return [epoch for stage in self.progress.stages for epoch in stage.epochs]
 
     def _is_finished(self, stage: Stage) -> bool:
+        """Whether the stage has run all its epochs, or `patience` epochs without improving."""
         done = len(stage.epochs)
         return done == self.settings.epochs or done - stage.best >= self.settings.patience
 
@@ -187,6 +189,7 @@ class TrainingLoop:
         return stage.loss_sum / stage.clicks
 
     def _save(self, step: TrainStep) -> None:
+        """Write the checkpoint, with the current weights and optimizer state. Chief only."""
         if cluster.is_chief():
             self.progress.seconds += time.perf_counter() - self.saved_at
             self.checkpoint.curves = self.tensorboard.events()
@@ -196,6 +199,7 @@ class TrainingLoop:
         self.saved_at = time.perf_counter()
 
     def _diverged(self, what: str) -> InputError:
+        """Return, for the caller to raise, the error that `what` is no longer finite."""
         advice = f"Lower train.learning_rate (now {self.settings.learning_rate:g})"
         if self.settings.mixed_precision:
             advice += ", turn train.mixed_precision off"

@@ -23,6 +23,7 @@ def pad_batch(batch: Batch) -> Batch:
 
 
 def _pad_feature(values: Any) -> Any:
+    """Pad one feature of the articles, a tensor or a `Text`, to a power of two of rows."""
     if not isinstance(values, Text):
         return _repeat_first(values, _round_up(tf.shape(values)[0]))
     # Sizes that are tied to each other do not multiply the number of shapes.
@@ -43,5 +44,6 @@ def _repeat_first(values: Tensor, size: Tensor) -> Tensor:
 
 
 def _round_up(size: Tensor, least: int = 256) -> Tensor:
+    """The smallest power of two that is at least `size` and at least `least`."""
     powers = tf.constant([2**exponent for exponent in range(31) if 2**exponent >= least])
     return tf.reduce_min(tf.boolean_mask(powers, powers >= size))

@@ -29,6 +29,7 @@ class TensorBoardWriter:
             self.writer = tf.summary.create_file_writer(str(folder))
 
     def hyperparameters(self, model: ModelSpec, seed: int) -> None:
+        """Log the model's settings and seed for TensorBoard's HParams page."""
         chosen = model.settings.model_dump(mode="json") | model.train.model_dump(mode="json")
         plain = {
             name: value if isinstance(value, str | int | float) else json.dumps(value)
@@ -38,6 +39,7 @@ class TensorBoardWriter:
             hparams.hparams(plain | {"architecture": model.architecture, "seed": seed})
 
     def step(self, number: int, result: StepResult, seconds: float, rate: float) -> None:
+        """Record one training step. Averages are written every `_STEPS_PER_POINT` steps."""
         self.step_results.append(result)
         self.seconds += seconds
         self.rate = rate
@@ -45,6 +47,7 @@ class TensorBoardWriter:
             self._write_point(number)
 
     def epoch(self, number: int, steps: int, results: Mapping[str, float]) -> None:
+        """Log a finished epoch's loss and validation metrics."""
         if self.step_results:
             self._write_point(steps)
         with self.writer.as_default(number):

@@ -48,11 +48,13 @@ class TrainStep:
         return self._traced(example, tf.constant(rate, tf.float32))
 
     def _distributed_step(self, example: ReplicaBatch, rate: Tensor) -> StepResult:
+        """Run the step on every device, and sum their shares of the loss."""
         step_results = self.strategy.run(self._replica_step, (example, rate))
         first = self.strategy.experimental_local_results(step_results)[0]
         return first._replace(loss=self.strategy.reduce("SUM", step_results.loss, axis=None))
 
     def _replica_step(self, example: ReplicaBatch, rate: Tensor) -> StepResult:
+        """On one device, compute gradients, sum them over all devices, and apply them."""
         gradients, result = self._differentiate(example)
         if self.strategy.num_replicas_in_sync > 1:
             used = {index: each for index, each in enumerate(gradients) if each is not None}
@@ -62,6 +64,7 @@ class TrainStep:
         return result
 
     def _gradients(self, example: ReplicaBatch) -> tuple[list[Tensor], StepResult]:
+        """Compute one device's share of the loss, and its gradients."""
         with tf.GradientTape() as tape:
             scored = self.ranker(example.batch, training=True)
             losses = LOSSES[self.ranker.settings.loss](tf.cast(scored.scores, tf.float32))

@@ -36,5 +36,6 @@ class Failures:
             self.exit_code = 1
 
     def _add(self, label: str, message: str) -> None:
+        """Record and print one failure."""
         self.messages[label] = printable(message)
         report("failed", f"{label}: {self.messages[label].splitlines()[0]}")

@@ -12,7 +12,7 @@ Chosen = TypeVar("Chosen", bound=Settings)
 
 
 def add_setting_flags(parser: argparse.ArgumentParser, title: str, kind: type[Settings]) -> None:
-    """A flag for each field that has a description."""
+    """Add a group of flags: one for each field of `kind` that has a description."""
     group = parser.add_argument_group(title)
     for name, field in kind.model_fields.items():
         if not field.description:

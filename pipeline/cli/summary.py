@@ -20,6 +20,7 @@ HEADINGS = ("AUC", "95% interval", "MRR", "nDCG@5", "nDCG@10", "Impr./s")
 
 
 def show_summary(config: Config) -> None:
+    """Print the finished run's metrics, and commands to try next."""
     root = config.settings.root
     metrics = read_json(root / "results" / "metrics.json")
     for split in ("dev", "test"):
@@ -39,6 +40,7 @@ def show_summary(config: Config) -> None:
 
 
 def _table(rows: dict[str, dict[str, Any]]) -> Table:
+    """A table of each model's metrics, best AUC first."""
     figures = (Column(heading, justify="right", no_wrap=True) for heading in HEADINGS)
     table = Table(Column("Model", overflow="fold"), *figures, box=None, pad_edge=False)
     for name, row in sorted(rows.items(), key=lambda item: -item[1]["auc"]):
@@ -51,7 +53,7 @@ def _table(rows: dict[str, dict[str, Any]]) -> Table:
 
 
 def _show_lead(paired_tests: Path, split: str, rows: dict[str, dict[str, Any]]) -> None:
-    """Print the paired test of the two best models, which is sharper than their intervals."""
+    """Print the paired test of the two best models' AUC on `split`, if there is one."""
     if not paired_tests.exists():
         return
     best = sorted(rows, key=lambda name: -rows[name]["auc"])[:2]
@@ -66,6 +68,7 @@ def _show_lead(paired_tests: Path, split: str, rows: dict[str, dict[str, Any]]) 
 
 
 def _show_hit_rates(rows: dict[str, dict[str, Any]]) -> None:
+    """Print each model's hit@10, and the trending list's."""
     if measured := {name: row for name, row in rows.items() if "hit@10" in row}:
         rates = {name: row["hit@10"] for name, row in measured.items()}
         rates.setdefault(LIVE_BASELINE, next(iter(measured.values()))["hit@10_trending"])
@@ -101,7 +104,10 @@ def _next_steps(config: Config, root: Path) -> list[tuple[str, str]]:
 
 
 def _program(name: str) -> str:
-    """How to type a program of this environment, which `make run` uses without activating it."""
+    """The shell command that runs the program `name` of this Python environment.
+
+    It is a path unless the environment is activated, which `make run` does not do.
+    """
     path = Path(sys.executable).with_name(name)
     if shutil.which(name) == str(path):
         return name

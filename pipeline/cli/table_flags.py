@@ -23,7 +23,7 @@ def add_article_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def table_format(arguments: argparse.Namespace, table: str = "articles") -> TableFormat:
-    """The format of the `events` or `articles` table, whose own flags outrank the shared ones."""
+    """Build the format of `table` from the flags. Its own flags override the shared ones."""
     columns = {
         flag.removesuffix("_column"): name
         for flag, name in vars(arguments).items()
@@ -36,6 +36,7 @@ def table_format(arguments: argparse.Namespace, table: str = "articles") -> Tabl
 def _add_table_flags(
     parser: argparse.ArgumentParser, table: str, layout: Mapping[str, Column]
 ) -> None:
+    """Add a flag for each column's name, and the format flags for this table only."""
     group = parser.add_argument_group(f"the {table} table")
     for key, column in layout.items():
         text = f"{column.holds} (default: {', '.join(column.names)})"

@@ -28,7 +28,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def read_file(path: Path) -> dict[str, Any]:
-    """The file's values, with its relative paths taken from the folder that it is in."""
+    """Read a YAML configuration. Its relative paths are taken from the file's folder."""
     try:
         values = yaml.load(path.read_bytes(), _Loader)
     except OSError as error:

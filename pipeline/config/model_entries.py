@@ -110,7 +110,7 @@ def _expand(entry: str, values: dict[str, Any]) -> list[tuple[str, _Draft]]:
 
 
 def _architecture(name: object, where: str) -> str:
-    """Check that `name` is built in, or a class in a module that can be found."""
+    """Return `name` if it is built in or a class in a module that exists; else raise."""
     if not isinstance(name, str) or not (name in ARCHITECTURES or _CLASS.fullmatch(name)):
         raise InputError(
             f"{where}: {name!r} is neither built in nor a module:Class. "
@@ -143,7 +143,7 @@ def _content(live: _Draft, drafts: dict[str, _Draft]) -> _Draft:
 
 
 def _spec(draft: _Draft, train: TrainSettings, drafts: dict[str, _Draft]) -> ModelSpec | LiveSpec:
-    """Validate a model. The run's training settings go to a live model's content model."""
+    """Validate a draft and return its spec. For a live model, `train` is for its content model."""
     if draft.architecture not in LIVE:
         return ModelSpec(**_validated(draft, train))
     content = ModelSpec(**_validated(_content(draft, drafts), train))
@@ -182,6 +182,7 @@ def _validated(draft: _Draft, train: TrainSettings) -> dict[str, Any]:
 
 
 def _check_refit(model: ModelEntry) -> None:
+    """Raise if `train.refit` is set for a model that cannot be refitted."""
     spec = model.spec
     if isinstance(spec, LiveSpec):
         if spec.content.train.refit:

@@ -46,6 +46,7 @@ class RunSettings(Settings):
     @field_validator("seeds")
     @classmethod
     def _distinct(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:
+        """Refuse an empty list of seeds, or a repeated seed."""
         if not seeds or len(set(seeds)) < len(seeds):
             raise ValueError("give one or more different seeds, such as [0, 1, 2].")
         return seeds
@@ -53,6 +54,7 @@ class RunSettings(Settings):
     @field_validator("data")
     @classmethod
     def _has_train(cls, data: DataSettings) -> DataSettings:
+        """Refuse `data.dev` or `data.test` without `data.train`."""
         if data.train is None and (data.dev or data.test):
             raise ValueError("set data.train too. Without it, all three splits are demo data.")
         return data

@@ -55,6 +55,7 @@ class CodeReader:
 
 
 def module_file(module: str) -> Path | None:
+    """The file that defines a module, or None. The module is not imported."""
     spec = _find(module)
     return Path(spec.origin) if spec and spec.has_location and spec.origin else None
 
@@ -77,6 +78,7 @@ def _find(module: str) -> ModuleSpec | None:
 
 
 def _is_installed(spec: ModuleSpec) -> bool:
+    """Whether a module is in `site-packages` or `dist-packages`."""
     places = spec.submodule_search_locations or [spec.origin or ""]
     return any({"site-packages", "dist-packages"} & set(Path(place).parts) for place in places)
 

@@ -72,7 +72,7 @@ def _run_models(graph: Graph, data: Prepared, failures: Failures) -> list[Run]:
 
 
 def _push(graph: Graph, data: Prepared, name: str, seed: int, export: Step) -> None:
-    """Call the Pusher, which is never cached."""
+    """Run the Pusher for one trained model. Unlike the other steps, it is never cached."""
     live = graph.live_trainer(data, name, seed)
     training = live or graph.trainer(data, name, seed)
     trained, exported = map(graph.store.folder_of, (training, export))

@@ -17,7 +17,7 @@ def training_inputs(trained: Path) -> str:
 
 
 def trainings_like(trained: Path) -> set[str]:
-    """Other stored trainings with the same logs, model and seed, made by earlier code.
+    """The fingerprints of all stored trainings with the same logs, model and seed as `trained`.
 
     Versions before 0.3 remembered a rollback by the training's fingerprint alone.
     """
@@ -38,6 +38,7 @@ def _arguments(artifact: Path) -> dict[str, Any]:
     names = {path.name for path in store.iterdir()}
 
     def resolve(value: Any) -> Any:
+        """Replace each artifact's path in `value` with that artifact's arguments."""
         if isinstance(value, list):
             return [resolve(item) for item in value]
         if not isinstance(value, str) or value.partition("/")[0] not in names:

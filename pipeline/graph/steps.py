@@ -53,6 +53,7 @@ def recipe_of(
     """All that a step's output depends on, as JSON. `name_of` names an artifact."""
 
     def describe(value: Any) -> Any:
+        """An argument as JSON values."""
         match value:
             case Step() | Path():
                 return name_of(value)

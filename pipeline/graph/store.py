@@ -50,10 +50,11 @@ class Store:
         return self.folder / step.component.partition(":")[2] / fingerprint(self._recipe(step))
 
     def has(self, step: Step) -> bool:
+        """Whether the step's artifact has been built."""
         return (self.folder_of(step) / MANIFEST).exists()
 
     def build(self, step: Step) -> Path:
-        """The step's artifact, made now unless it has been made before."""
+        """Return the folder of the step's artifact, running the step first if it is not cached."""
         place = self.folder_of(step)
         self._note_use(place)
         if not self.has(step):
@@ -64,6 +65,7 @@ class Store:
         return place
 
     def remove(self, place: Path) -> None:
+        """Delete the artifact folder `place`, if it exists."""
         # The manifest goes first, so that a folder which is half removed is never trusted.
         (place / MANIFEST).unlink(missing_ok=True)
         if place.exists():
@@ -141,12 +143,15 @@ class Store:
         return value.value if isinstance(value, Keyed) else value
 
     def _recipe(self, step: Step) -> dict[str, Any]:
+        """All that the step's output depends on, as JSON."""
         return recipe_of(step, self._code, self.name_of)
 
     def _note_use(self, place: Path) -> None:
+        """Record that the artifact at `place` was needed now, so that pruning keeps it."""
         usage = self.usage()
         usage["artifacts"][self.name_of(place)] = time.time()
         write_json(self._usage_file, usage)
 
     def _exists(self, name: str) -> bool:
+        """Whether the named artifact has a folder, finished or not."""
         return (self.folder / name).exists() or (self.folder / f"{name}{UNFINISHED}").exists()

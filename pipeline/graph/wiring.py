@@ -49,7 +49,7 @@ class Prepared:
 
     @property
     def fitted(self) -> dict[str, Path]:
-        """The inputs of every step that fits something. All come from `train` alone."""
+        """The keyword arguments of every step that fits a model. All derive from `train`."""
         return {"train": self.splits["train"], "transformed": self.transformed, "text": self.text}
 
     def up_to(self, split: str) -> list[Path]:
@@ -115,6 +115,7 @@ class Graph:
         return Prepared(splits, statistics, transformed, text)
 
     def retriever(self, data: Prepared) -> Step:
+        """Describe, without running it, the step that trains the two-tower retrieval model."""
         return component_step("Retriever", "retriever", **data.fitted, seed=self.settings.seeds[0])
 
     def trainer(self, data: Prepared, name: str, seed: int) -> Step:
@@ -134,7 +135,7 @@ class Graph:
         return replace(step, modules=(_module_of(spec.architecture),), resumable=True)
 
     def live_trainer(self, data: Prepared, name: str, seed: int) -> Step | None:
-        """The LiveTrainer step of one model and seed, if it is a live model."""
+        """Describe the LiveTrainer step of one model and seed; None unless it is a live model."""
         spec = self.config.models[name].spec
         if not isinstance(spec, LiveSpec):
             return None
@@ -158,7 +159,7 @@ class Graph:
         return replace(step, modules=(_module_of(spec.architecture),))
 
     def events(self, data: Prepared, split: str) -> Step:
-        """The EventGen step for one split and those before it."""
+        """Describe the EventGen step for one split and those before it."""
         return component_step(
             f"EventGen {split}",
             "event_gen",
@@ -168,11 +169,11 @@ class Graph:
         )
 
     def recent_events(self, data: Prepared) -> Path:
-        """Run RecentEvents, whose output the API starts with."""
+        """Run RecentEvents, and return the folder of the events that the API starts with."""
         return self._build("RecentEvents", "recent_events", splits=list(data.splits.values()))
 
     def exporter(self, data: Prepared, name: str, seed: int) -> Step:
-        """The Exporter step of one model and seed."""
+        """Describe the Exporter step of one model and seed."""
         served, live = self.config.is_served(name, seed), self.live_trainer(data, name, seed)
         # Each signature takes seconds to trace and to load, so one that nothing calls is left out.
         called = ["rank_list", "rank_shortlist"] if live else ["serving_default"]
@@ -254,6 +255,7 @@ class Graph:
         )
 
     def report(self, data: Prepared, runs: list[Run]) -> Path:
+        """Run the Reporter, and return its output folder."""
         has_lists = any(run.lists for run in runs)
         return self._build(
             "Reporter",
@@ -265,18 +267,21 @@ class Graph:
         )
 
     def run_of(self, name: str, seed: int) -> Run:
-        """The Reporter's record of one training, still without results."""
+        """Create the Reporter's record of one model and seed, without results yet."""
         model = self.config.models[name]
         return Run(name, model.spec, seed, model.entry if model.swept else None, model.swept)
 
     def label(self, name: str, seed: int) -> str:
+        """A training's name in messages: the model's, and the seed if there are several."""
         return name if len(self.settings.seeds) == 1 else f"{name} seed {seed}"
 
     def _content_spec(self, name: str) -> ModelSpec:
+        """The spec of the model `name` or, if it is a live model, of its content model."""
         spec = self.config.models[name].spec
         return spec.content if isinstance(spec, LiveSpec) else spec
 
     def _shortlists(self, data: Prepared) -> Step:
+        """Describe the ShortlistGen step for the dev split."""
         return component_step(
             "ShortlistGen",
             "shortlist_gen",
@@ -302,9 +307,11 @@ class Graph:
             }
 
     def _tensorboard(self, name: str, seed: int) -> Path:
+        """The TensorBoard folder of one model and seed."""
         return self.store.root / "tensorboard" / name / f"seed-{seed}"
 
     def _build(self, label: str, module: str, /, **arguments: Any) -> Path:
+        """Run a component unless it is cached, and return its output folder."""
         return self.store.build(component_step(label, module, **arguments))
 
 

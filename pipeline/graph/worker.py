@@ -32,7 +32,7 @@ def is_worker() -> bool:
 
 
 def barrier(train: bool = False) -> bool:
-    """Wait for the whole cluster, if there is one. Returns whether any machine said `train`."""
+    """Wait for every machine of the cluster, if any. Return whether one passed `train=True`."""
     if not os.environ.get("TF_CONFIG"):
         return train
     from components.trainer.cluster import all_reduce_mean

@@ -32,6 +32,7 @@ class ArticleWriter:
         self.zipf = list(accumulate(1 / rank for rank in range(1, settings.vocabulary + 1)))
 
     def write(self, id_: str, interest: int) -> DemoArticle:
+        """Invent an article about the topic or story numbered `interest`."""
         pick, chance = self.random.choice, self.random.random
         topic = TOPICS[interest % len(TOPICS)]
         numbers = self.random.choices(range(len(self.zipf)), cum_weights=self.zipf, k=6)
@@ -71,8 +72,10 @@ def write_articles(folder: Path, articles: Iterable[DemoArticle]) -> None:
 
 
 def _entity(label: str) -> int:
+    """An entity's numeric id, from a hash of its label."""
     return zlib.crc32(label.encode())
 
 
 def _entity_list(labels: list[str]) -> str:
+    """The JSON for one entity column of `news.tsv`."""
     return json.dumps([{"Label": label, "WikidataId": f"Q{_entity(label)}"} for label in labels])

@@ -19,7 +19,7 @@ class BreakingNews:
         self.sizes = rng.uniform(0.4, 1, len(self.starts))
 
     def latest(self, times: np.ndarray) -> np.ndarray:
-        """The last story that has broken by each time."""
+        """The index of the newest story that has started by each time."""
         return self.starts.searchsorted(times, "right") - 1
 
     def logits(self, stories: np.ndarray, times: np.ndarray) -> np.ndarray:

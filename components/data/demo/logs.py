@@ -112,7 +112,10 @@ class _Simulation:
     def impressions(
         self, period: _Period, ids: np.ndarray, used: np.ndarray
     ) -> tuple[pa.Buffer, np.ndarray, np.ndarray, np.ndarray]:
-        """Lines of `behaviors.tsv`, with their logits, labels and sizes. Marks articles `used`."""
+        """Draw impressions, and set `used` to true for their articles.
+
+        Returns their lines of `behaviors.tsv`, the candidates' logits and labels, and their sizes.
+        """
         readers = self.rng.integers(int(self.readers * period.arrived), size=len(ids))
         seconds = period.first_day * _DAY + self.rng.integers(period.days * _DAY, size=len(ids))
         history, lengths = self._histories(readers)
@@ -153,7 +156,7 @@ class _Simulation:
     def _candidates(
         self, readers: np.ndarray, seconds: np.ndarray, period: _Period
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The articles shown, from the last two days, and the impression of each."""
+        """Draw the articles shown, from the last two days, with the impression of each."""
         rng, known = self.rng, self._interests_by(np.array(period.arrived))
         rows, place = _rows_and_places(
             self._lengths(self.settings.candidates, 0.85, 2, 300, len(readers))
@@ -187,7 +190,7 @@ class _Simulation:
         return self.by_id[ids], rows
 
     def _clicks(self, logits: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """Draw from each impression's softmax without replacement, leaving one unclicked."""
+        """Draw which candidates are clicked, by softmax. Each impression keeps a non-click."""
         wanted = np.minimum(self.rng.geometric(0.71, len(counts)), counts - 1)
         noisy = logits + self.rng.gumbel(size=len(logits))
         for click in range(wanted.max()):
@@ -200,10 +203,11 @@ class _Simulation:
         return self.archive + seconds * (self.slots - self.archive) // (_DAYS * _DAY)
 
     def _interests_by(self, arrived: np.ndarray) -> np.ndarray:
-        """How many interests exist by then: every topic, but only the stories begun so far."""
+        """How many interests exist once the share `arrived` of the stories has begun."""
         return (self.interests * np.where(self.settings.stories, arrived, 1)).astype(int)
 
     def _lengths(self, mean: int, spread: float, least: int, most: int, size: int) -> np.ndarray:
+        """Draw `size` log-normal lengths around `mean`, clipped to `least` and `most`."""
         drawn = self.rng.lognormal(np.log(mean) - spread**2 / 2, spread, size)
         return np.clip(np.ceil(drawn), least, most).astype(int)
 

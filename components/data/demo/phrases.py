@@ -77,6 +77,7 @@ for summer vacation, as tourists return, despite airport delays, for holiday tra
 
 
 def _topic(text: str) -> Topic:
+    """Parse one four-line paragraph of `_TOPICS`."""
     (category, subcategory, role), *lists = (line.split(", ") for line in text.splitlines())
     return Topic(category, subcategory, role, *lists)
 

@@ -20,6 +20,7 @@ def impression_scorer(ranker: Ranker, impressions: Impressions) -> Callable[[], 
 
     @tf.function(autograph=False)
     def score(encoded: dict[str, tf.Tensor], start: tf.Tensor) -> tf.Tensor:
+        """Score one batch of impressions, from number `start` on."""
         span = slice(start, start + _IMPRESSIONS_AT_ONCE)
         return score_rows(ranker, encoded, history[span], users[span], candidates[span])
 

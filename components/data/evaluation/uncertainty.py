@@ -48,7 +48,7 @@ def paired_tests(values: pd.DataFrame, readers: np.ndarray) -> pd.DataFrame:
 
 
 def holm(p: np.ndarray) -> np.ndarray:
-    """p-values corrected for being one of several."""
+    """Correct p-values for multiple comparisons, by Holm's method."""
     order = np.argsort(p)
     corrected = np.empty_like(p)
     corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
@@ -66,4 +66,5 @@ def _reader_residuals(values: np.ndarray, readers: np.ndarray) -> np.ndarray:
 
 
 def _quantile(readers: int) -> float:
+    """Student's t critical value for `CONFIDENCE`, with this many readers."""
     return stdtrit(readers - 1, (1 + CONFIDENCE) / 2)

@@ -34,7 +34,10 @@ def read_behaviors(path: Path) -> Iterator[pd.DataFrame]:
 def open_behaviors(
     file: SourceFile, known: pa.Array | None = None
 ) -> tuple[bool, Iterator[LineBlock]]:
-    """Whether the file has labels, going by its first block, and all its blocks."""
+    """Return whether the file has labels, going by its first block, and all its blocks.
+
+    `known` holds the articles' ids, which help to tell a label from the end of an id.
+    """
     blocks = read_blocks(file, LAYOUT)
     first = next(blocks, None)
     if first is None:
@@ -72,7 +75,7 @@ def parse_behaviors(
 
 
 def _parse_times(rows: Rows, column: pa.Array) -> np.ndarray:
-    """Epoch seconds. A time without a zone counts as UTC."""
+    """Parse a column of times into epoch seconds. A time without a zone counts as UTC."""
     texts = column.to_pandas()
     seconds = np.full(len(texts), np.nan)
     forms = {r"\d+/": "%m/%d/%Y %I:%M:%S %p", r"\d{4}-\d\d-\d\d|\d{8}T": "ISO8601"}
@@ -91,6 +94,7 @@ def _parse_times(rows: Rows, column: pa.Array) -> np.ndarray:
 
 
 def _check_count(rows: Rows, lists: pa.ListArray, what: str, least: int, most: int) -> None:
+    """Refuse a row whose list has under `least` or over `most` items. `what` names them."""
     counts = pc.list_value_length(lists).to_numpy()
     rows.refuse(counts < least, lambda _: f"no {what}. Complete the row or remove it.")
     rows.refuse(
@@ -106,6 +110,7 @@ def _parse_candidates(
     entries, row_of = lists.flatten(), pc.list_parent_indices(lists)
 
     def bad_label(index: int) -> str:
+        """The error message for a candidate whose label is wrong."""
         return (
             f"the candidate {quote(entries[index])} has a missing, wrong or unexpected label. End "
             "every candidate in the file with -1 (clicked) or -0 (not clicked), or none of them."
@@ -117,6 +122,7 @@ def _parse_candidates(
         rows.refuse(~valid, bad_label, row_of)
 
     def missing(index: int) -> str:
+        """The error message for a candidate that is not among the articles."""
         if known is not None and ids[index].as_py().rpartition("-")[0] in known.to_pylist():
             return bad_label(index)
         return (

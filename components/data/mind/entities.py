@@ -24,7 +24,7 @@ def read_entities(path: Path) -> dict[str, np.ndarray]:
 
 
 def _is_header(cells: list[str]) -> bool:
-    """The names of the columns, or word2vec's count and size."""
+    """Whether a line's cells are a header: column names, or word2vec's count and size."""
     if len(cells) == 2:
         return cells[0].isdigit() and cells[1] == str(ENTITY_SIZE)
     are_names = all(re.fullmatch(r"(?!nan$|inf$)[a-z]\w*", cell, re.IGNORECASE) for cell in cells)
@@ -33,6 +33,7 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _add_rows(rows: Rows, vectors: dict[str, np.ndarray]) -> None:
+    """Parse and check lines of entity vectors, and add them to `vectors`."""
     cells = split_ids(pc.ascii_trim_whitespace(rows.lines))
     sizes = pc.list_value_length(cells).to_numpy() - 1
     rows.refuse(sizes == 0, rows.no_tabs)
@@ -59,6 +60,6 @@ def _add_rows(rows: Rows, vectors: dict[str, np.ndarray]) -> None:
 
 
 def _to_numbers(texts: pa.Array) -> np.ndarray:
-    """Float32, with NaN for what is no number."""
+    """Parse texts as float32, with NaN for any that is not a number."""
     is_number = pc.match_substring_regex(texts, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$")
     return pc.if_else(is_number, texts, "nan").cast(pa.float32()).to_numpy()

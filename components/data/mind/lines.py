@@ -120,7 +120,7 @@ class Rows:
             raise InputError(f"{self.file}, line {self.numbers[row]}: {problem(index)}")
 
     def columns(self, layout: Layout, required: int) -> dict[str, pa.Array]:
-        """Each column, trimmed. Those after the first `required` may be left out of a row."""
+        """Split the lines into trimmed columns, by name. A row needs the first `required`."""
         found = pc.count_substring(self.lines, "\t").to_numpy() + 1
         padded = pc.binary_join_element_wise(self.lines, "\t" * len(layout), "")
         cells = pc.split_pattern(padded, "\t", max_splits=len(layout))
@@ -130,6 +130,7 @@ class Rows:
         )
 
         def problem(row: int) -> str:
+            """The error message for a row with the wrong number of columns."""
             if found[row] == 1:
                 return self.no_tabs(row)
             if "\r" in self.lines[row].as_py().strip():
@@ -144,10 +145,12 @@ class Rows:
         return dict(zip(layout, columns, strict=True))
 
     def no_tabs(self, row: int) -> str:
+        """The error message for a row that has no tabs."""
         line = self.lines[row].as_py().strip()
         return f"{quote(line)} has no tabs. Save the file with tabs as its separator."
 
     def check_ids(self, ids: pa.Array) -> None:
+        """Refuse an id that is empty, quoted or has a space in it."""
         self.refuse(
             pc.match_substring_regex(ids, r'^$|[\s\v]|^".*"$'),
             lambda row: (

@@ -70,6 +70,7 @@ def _parse(block: LineBlock) -> pd.DataFrame:
 
 
 def _unquoted(cells: pa.Array) -> pa.Array:
+    """Remove CSV quoting from the cells that have it."""
     inner = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
     is_quoted = pc.match_substring_regex(cells, r'^"([^"]|"")*"$')
     return pc.if_else(is_quoted, pc.ascii_trim_whitespace(inner), cells)
@@ -90,6 +91,7 @@ def _check_not_shifted(rows: Rows, columns: dict[str, pa.Array]) -> None:
 
 
 def _checked_entities(rows: Rows, name: str, column: pa.Array) -> pa.Array:
+    """Return a column of entities with `[]` for empty cells. Refuses an invalid cell."""
     cells = pc.if_else(pc.equal(column, ""), "[]", column)
     rows.refuse(
         [cell != "[]" and entity_ids(cell) is None for cell in cells.to_pylist()],

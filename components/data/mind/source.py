@@ -31,6 +31,7 @@ class SourceFile:
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
+        """Open the file for reading bytes. A damaged zip raises an `InputError`."""
         if self.member is None:
             with _open(self.path) as file:
                 yield file
@@ -83,10 +84,12 @@ def find_file(source: Path, name: str) -> SourceFile:
 
 
 def _is_plain_file(source: Path) -> bool:
+    """Whether `source` is a file that is not a zip."""
     return source.is_file() and source.suffix.lower() != ".zip" and not zipfile.is_zipfile(source)
 
 
 def _matches(source: Path, name: str) -> list[SourceFile]:
+    """Every file called `name` in the folder or zip `source`."""
     if not source.exists():
         raise InputError(f"{source} does not exist. Check the path.")
     if source.is_dir():
@@ -110,6 +113,7 @@ def _open(path: Path) -> BinaryIO:
 
 @contextmanager
 def _archive(path: Path) -> Iterator[zipfile.ZipFile]:
+    """Open a zip, or raise an `InputError` that says why it is not one."""
     with _open(path) as file:
         is_page = file.read(64).lstrip(b"\xef\xbb\xbf \r\n\t").startswith(b"<")
         try:

@@ -26,7 +26,7 @@ _USUAL_FLAGS = ("paywalled", "premium", "sponsored")
 
 @contextmanager
 def open_articles(paths: Sequence[Path], form: TableFormat) -> Iterator[Table]:
-    """The table, with a key `flag_N` for each column that becomes a tag."""
+    """Open the articles table, with a key `flag_N` for each column that becomes a tag."""
     tags = dict.fromkeys([*form.flag_columns, *_USUAL_FLAGS])
     flags = {f"flag_{n}": Column("a tag", False, (tag, f"is_{tag}")) for n, tag in enumerate(tags)}
     with open_table(paths, ARTICLE_TABLE | flags, form) as table:
@@ -37,7 +37,7 @@ def open_articles(paths: Sequence[Path], form: TableFormat) -> Iterator[Table]:
 
 
 def read_articles(paths: Sequence[Path], form: TableFormat, counts: Counts) -> pd.DataFrame:
-    """`newest_versions` for an import, with `usable` for those that are titled and not deleted."""
+    """Read each article's newest version. `usable` marks those titled and not deleted."""
     with open_articles(paths, form) as table:
         table.require("title")
         articles = newest_versions(table, counts)
@@ -205,7 +205,7 @@ def _tags(table: Table) -> pd.Series:
 
 
 def _deleted(table: Table, cells: pd.Series, now: float) -> pd.Series:
-    """A true flag, or a time that has passed. Anything else is refused: a refresh acts on this."""
+    """Whether each row is deleted, by a true flag or a past time. Refuses unclear cells."""
     flags = cells.fillna("").str.lower()
     table.refuse(
         ~flags.isin(YES + NO)
@@ -219,5 +219,5 @@ def _deleted(table: Table, cells: pd.Series, now: float) -> pd.Series:
 
 
 def _flag(values: pd.Series, cells: pd.Series) -> pd.Series:
-    """`values`, with null where `cells` is null."""
+    """`values` as nullable booleans, with null where `cells` is null."""
     return values.astype("boolean").where(cells.notna())

@@ -87,6 +87,7 @@ def _is_placeholder(day: datetime) -> bool:
 
 @lru_cache(maxsize=2**16)
 def _days(text: str, only_order: str | None) -> dict[str, datetime]:
+    """Parse a date under each order of day, month and year that fits, or `only_order`."""
     text = re.sub(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", "", text.strip())
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text)
     fields, days = " ".join(re.findall(r"\d+|[A-Za-z]{3,}", text)), {}
@@ -100,7 +101,10 @@ def _days(text: str, only_order: str | None) -> dict[str, datetime]:
 
 @lru_cache(maxsize=2**10)
 def _zone(name: str, flag: str | None, is_rfc_822: bool) -> tzinfo | None:
-    """The zone that a cell names, if it is clear. The flag's zone settles its own abbreviations."""
+    """The time zone that `name` stands for, or None if that is unclear.
+
+    `flag` is the zone given by `--timezone`, whose own abbreviations take precedence.
+    """
     if not name:
         return None
     if found := _OFFSET.fullmatch(name):

@@ -43,6 +43,7 @@ def replacing_import(out: Path) -> Iterator[Path]:
 
 
 def _check_is_import(split: Path) -> None:
+    """Raise if the folder `split` exists and holds other files than an import writes."""
     names = {file.name for file in split.glob("[!.]*")} - {CLICKS, METADATA}
     if split.exists() and names != {BEHAVIORS, NEWS, NOTES}:
         raise InputError(f"{split} holds what no import wrote. Move it, or choose another --out.")

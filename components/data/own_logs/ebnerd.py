@@ -104,6 +104,7 @@ def _with_untitled(articles: pd.DataFrame, test: Path) -> pd.DataFrame:
 
 
 def _read(path: Path, *columns: str) -> pa.Table:
+    """Read these columns of a Parquet file. Raises an `InputError` if one is missing."""
     with readable(path), pq.ParquetFile(path) as file:
         if missing := [name for name in columns if name not in file.schema_arrow.names]:
             raise InputError(f"{path} has no column {listed(missing)}. Download EB-NeRD again.")
@@ -136,7 +137,7 @@ class _Reader:
         return self._events(columns, pc.list_flatten(table[1]), np.ones(len(columns["time"]), bool))
 
     def labelled(self, folder: Path) -> tuple[ImpressionTable, pd.DataFrame]:
-        """A split's impressions, and their clicks."""
+        """Read a labelled split, and return its impressions and their clicks."""
         lists = self._lists(folder)
         table = _read(folder / _BEHAVIORS, _SHOWN, _CLICKED)
         # Each list's articles, and after all lists the clicked ones again.
@@ -161,6 +162,7 @@ class _Reader:
         return ImpressionTable(rows, _positions(pc.list_flatten(shown), self._article_ids), None)
 
     def _lists(self, folder: Path) -> pd.DataFrame:
+        """Read the id, reader and time of each impression in a split."""
         table = _read(folder / _BEHAVIORS, "impression_id", "user_id", "impression_time")
         return pd.DataFrame(
             {
@@ -173,6 +175,7 @@ class _Reader:
     def _events(
         self, columns: dict[str, np.ndarray], ids: pa.ChunkedArray, clicked: np.ndarray
     ) -> pd.DataFrame:
+        """Build a frame of events on the articles `ids`, in time order, without unusable ones."""
         columns |= {"article": _positions(ids, self._article_ids), "clicked": clicked}
         kept = self._usable[columns["article"]]
         examples = listed(list(map(str, pc.unique(ids.filter(~kept))[:3])))
@@ -196,7 +199,7 @@ def _clicks(impressions: ImpressionTable) -> pd.DataFrame:
 
 
 def _merged(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    """Clicks in time order, each once."""
+    """Merge frames of clicks into one, in time order and without repeats."""
     columns = {name: np.concatenate([frame[name] for frame in frames]) for name in frames[0]}
     return in_time_order(columns, np.ones(len(columns["time"]), bool), Counts())
 

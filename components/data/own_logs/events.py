@@ -60,6 +60,7 @@ def read_events(
     counts: Counts,
     scratch: Path,
 ) -> EventTable:
+    """Read and check the events table. Rows that are left out are added to `counts`."""
     index = ArticleMatcher(articles)
     with open_table(paths, EVENT_TABLE, form, scratch) as table:
         table.describe()
@@ -99,6 +100,7 @@ def in_time_order(columns: dict[str, np.ndarray], kept: np.ndarray, counts: Coun
     """The `kept` rows, oldest first and each once. Changes `columns` one by one, to save memory."""
 
     def select(rows: np.ndarray) -> pd.DataFrame:
+        """Keep only `rows` of each column, and return the columns as a frame."""
         for name in columns:
             columns[name] = columns[name][rows]
         return pd.DataFrame(columns, copy=False)

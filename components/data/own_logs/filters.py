@@ -77,7 +77,7 @@ def _count(table: Table, counts: Counts, what: str, rows: np.ndarray, key: str) 
 
 
 def by_bots(users: np.ndarray, kept: np.ndarray, user_ids: pd.Series, counts: Counts) -> np.ndarray:
-    """Which rows belong to readers with so many events that they would dominate training."""
+    """Which rows are by probable bots: readers with enough events to dominate training."""
     events = np.bincount(users[kept & (users != NOBODY)], minlength=len(user_ids))
     typical = np.median(events[events > 0]) if events.any() else 0
     is_bot = events >= max(_BOT_EVENTS, _BOT_SHARE * kept.sum(), _BOT_TIMES_MEDIAN * typical)

@@ -49,7 +49,7 @@ def read_any_articles(paths: Sequence[Path], form: TableFormat) -> pd.DataFrame:
 
 
 def _check_dated(table: Table, articles: pd.DataFrame) -> None:
-    """Articles that appear only in files without publication times would pass for drafts."""
+    """Raise if only some files have publication times: other articles would look like drafts."""
     undated = articles["published"].isna() & ~articles["draft"] & ~articles["deleted"]
     if "published" in table and undated.any():
         lacking = next(file.path for file in table.files if "published" not in file.names)
@@ -60,6 +60,7 @@ def _check_dated(table: Table, articles: pd.DataFrame) -> None:
 
 
 def _read_mind(files: list[Path]) -> pd.DataFrame:
+    """Read `news.tsv` files into one frame. The last row for an id wins."""
     news = pd.concat([read_news(file, with_url=True) for file in files], ignore_index=True)
     for name in ("title", "category", "subcategory", "abstract", "url"):
         news[name] = news[name].mask(is_null(news[name]), None if name == "title" else "")
@@ -82,6 +83,7 @@ def _is_mind(path: Path, form: TableFormat) -> bool:
     """Whether a file is a zip, or has tabs and either no header or MIND's own."""
 
     def known(names: list[str]) -> int:
+        """How many of the header's `names` are recognised columns."""
         return len({at for at, *_ in match_columns(names, ARTICLE_TABLE, form).values()})
 
     with readable(path):

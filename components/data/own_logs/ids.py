@@ -46,13 +46,14 @@ def read_ids(table: Table, key: str) -> tuple[np.ndarray, pd.Series]:
 
 
 def _looks_rounded(digits: str) -> bool:
+    """Whether a long number seems to have lost digits in a float or a spreadsheet."""
     number = int(digits)
     as_float = number > 2**54 and number in (float(number), Decimal(repr(float(number))))
     return as_float or not digits[15:].strip("0")
 
 
 def whole_numbers(ids: pd.Series) -> pd.Series:
-    """`1000.0` as `1000`, unless other ids have decimals. pandas writes a column with gaps so."""
+    """Rewrite ids like `1000.0`, as pandas saves them, to `1000`, unless some have decimals."""
     if ids.str.fullmatch(r"\d+\.\d*[1-9]\d*").any():
         return ids
     return ids.str.replace(_WHOLE_FLOAT, r"\1", regex=True)
@@ -64,6 +65,7 @@ def article_ids(ids: pd.Series) -> pd.Series:
 
 
 def _without_tracking(url: str) -> str:
+    """A URL without tracking parameters such as `utm_source`."""
     bare = _TRACKING.sub("", url)
     return url if bare == url else re.sub(r"[?&](?=#|$)", "", bare)
 

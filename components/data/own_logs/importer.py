@@ -92,6 +92,7 @@ def rest_of_catalog(articles: pd.DataFrame, window_start: float, counts: Counts)
 def _shown_splits(
     events: EventTable, settings: ImportSettings, counts: Counts
 ) -> dict[str, _Split]:
+    """Build the splits from logs that record which articles were shown."""
     shown = shown_impressions(events, counts)
     parts = _split_by_time(shown.rows["time"].to_numpy(), settings, counts)
     return {name: _Split(shown.batches(part), start) for name, (part, start) in parts.items()}
@@ -104,7 +105,10 @@ def _sampled_splits(
     settings: ImportSettings,
     counts: Counts,
 ) -> dict[str, _Split]:
-    """Only a known reader's first click on an article becomes an impression."""
+    """Build the splits from logs of clicks only, with sampled negatives.
+
+    Only a known reader's first click on an article becomes an impression.
+    """
     if not len(reads.positions):
         raise InputError("Every click is by an anonymous reader. Check --user-column.")
     known = (events.rows["user"] != NOBODY).sum()
@@ -116,6 +120,7 @@ def _sampled_splits(
     available = np.where(articles["draft"] | (published > time.time()), np.inf, published * SECOND)
 
     def impressions(part: slice) -> Iterator[ImpressionTable]:
+        """Yield batches of impressions for a slice of the clicks, and count those left out."""
         clicks = reads.positions[part]
         counts.add(_UNGROUPED, len(clicks))
         for batch in sampled_impressions(events.rows, clicks, reads, available, settings):
@@ -151,10 +156,12 @@ def _split_by_time(
 
 
 def _window_start(times: np.ndarray, settings: ImportSettings) -> float:
+    """The time `keep_days` before the last of `times`; minus infinity if all are kept."""
     return times[-1] - (settings.keep_days or np.inf) * DAY
 
 
 def _check_trainable(writer: SplitWriter, sampled: bool) -> None:
+    """Raise if no impression of the written split has both a click and a non-click."""
     if not writer.totals.trainable:
         remedy = (
             "Raise --within-hours: no two readers read different public articles so close in time."

@@ -57,7 +57,7 @@ def read_kinds(table: Table, settings: ImportSettings) -> np.ndarray:
 
 
 def _refuse_unused_labels(table: Table) -> None:
-    """Before every row is taken for a click, ask about a column that may say otherwise."""
+    """Raise if an unused column looks like click labels, before all rows count as clicks."""
     for name, cells in table.files[-1].unused.items():
         is_flag = {cell.lower() for cell in cells} - {""} <= {*YES, *NO} and any(cells)
         names_showings = not _SHOWN_WORDS.isdisjoint(map(str.lower, cells))
@@ -71,6 +71,7 @@ def _refuse_unused_labels(table: Table) -> None:
 
 
 def _refuse_unlabelled_files(table: Table) -> None:
+    """Raise if some of the table's files have the `clicked` column and others lack it."""
     labelled = [file for file in table.files if "clicked" in file.names]
     for file in table.files:
         if labelled and "clicked" not in file.names:

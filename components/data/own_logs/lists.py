@@ -68,7 +68,7 @@ def has_list_ids(table: Table, key: str) -> bool:
 
 
 def refuse_unused_lists(table: Table, articles: ArticleMatcher) -> None:
-    """Before negatives are sampled, ask about any column that may hold the real ones."""
+    """Raise if an unused column holds lists of articles, which may be the real negatives."""
     if "shown" in table.form.columns:
         return
     for name, cells in table.files[-1].unused.items():
@@ -161,6 +161,7 @@ def _mostly_listed(sample: list[tuple[list[str], list[str]]]) -> bool:
 
 
 def _same_column(table: Table, key: str, other: str) -> bool:
+    """Whether any file uses one column for both `key` and `other`."""
     return any(
         key in file.names and file.names[key] == file.names.get(other) for file in table.files
     )

@@ -36,7 +36,7 @@ class Reads:
     def among(
         self, users: np.ndarray, wanted: np.ndarray, until: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The reads of these users up to a time, of the articles for which `wanted` is true.
+        """Find these users' reads up to `until`, of the articles for which `wanted` is true.
 
         Returns each read's position in `users`, its article and its time.
         """
@@ -61,5 +61,5 @@ class Reads:
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """`range(start, start + length)` for each pair, end to end."""
+    """Concatenate `range(start, start + length)` for each start and length."""
     return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())

@@ -70,7 +70,7 @@ class _Grouping:
         self.members[:, 0] = np.arange(len(clicks))
 
     def run(self, random: np.random.Generator) -> np.ndarray:
-        """Each click's group."""
+        """Group the clicks, and return each click's group number."""
         most = 1
         while most < self.settings.candidates:
             most = min(2 * most, self.settings.candidates)

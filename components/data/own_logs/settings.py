@@ -20,6 +20,7 @@ class Column(NamedTuple):
 
 
 def _column(holds: str, names: str, required: bool = False) -> Column:
+    """Build a `Column` from its description and its space-separated header names."""
     return Column(holds, required, tuple(names.split()))
 
 

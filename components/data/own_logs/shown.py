@@ -26,13 +26,14 @@ class ImpressionTable:
     clicked: np.ndarray | None
 
     def batches(self, part: slice = slice(None)) -> Iterator["ImpressionTable"]:
+        """Yield the impressions in `part` as smaller tables."""
         rows = self.rows[part]
         for first in range(0, len(rows), _IMPRESSIONS_AT_ONCE):
             yield replace(self, rows=rows[first : first + _IMPRESSIONS_AT_ONCE])
 
 
 def shown_impressions(events: EventTable, counts: Counts) -> ImpressionTable:
-    """Impressions, oldest first, from the rows with one reader and one impression id or time."""
+    """Group events into impressions, oldest first, by reader and by impression id or time."""
     parts = [_group(rows, counts) for rows in events.by_reader()]
     lists = pd.concat(rows for rows, _, _ in parts)
     if lists.empty:
@@ -59,7 +60,10 @@ def shown_impressions(events: EventTable, counts: Counts) -> ImpressionTable:
 
 
 def _group(rows: pd.DataFrame, counts: Counts) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-    """The first row and `size` of each list, and the lists' articles and labels end to end."""
+    """Group events into the lists that were shown.
+
+    The first row and `size` of each list, and the lists' articles and labels end to end.
+    """
     # Nothing tells apart the lists that several anonymous readers saw in one second.
     rows = rows[(rows["user"] != NOBODY) | (rows["impression"] != NO_IMPRESSION)]
     rows = rows.assign(list=_list_numbers(rows))
@@ -90,7 +94,7 @@ def _list_numbers(rows: pd.DataFrame) -> pd.Series:
 
 
 def _showings_clicked(clicks: pd.DataFrame, shown: pd.DataFrame) -> pd.Series:
-    """For clicks without an impression id, the row that showed the article within the hour."""
+    """Match clicks without an impression id to the rows that showed them within the hour."""
     keys = ["time", "user", "article"]
     matched = pd.merge_asof(
         clicks[keys],

@@ -47,6 +47,7 @@ def plain_text(cells: pd.Series) -> pd.Series:
 
 
 def _without_markup(text: str) -> str:
+    """Remove HTML tags and line breaks, and decode entities and escaped quotes."""
     text = _ENTITY.sub(_character, _without_tags(re.sub(r"""\\(["'])""", r"\1", text)))
     if re.search("</|/>|<br>", text):  # Feeds escape whole paragraphs of HTML.
         text = _without_tags(text)
@@ -58,4 +59,5 @@ def _without_tags(text: str) -> str:
 
 
 def _character(entity: re.Match[str]) -> str:
+    """Decode one matched HTML entity. A non-breaking space becomes a plain one."""
     return html.unescape(f"&{entity[1]}").replace("\xa0", " ")

@@ -33,7 +33,10 @@ _MINUTES = r"^(?P<head>[^:]*:)(?P<minute>[0-5]\d):?(?P<second>[0-6]\d(?:[.,]\d+)
 
 
 def read_times(table: Table, key: str, cell: str | None = None) -> np.ndarray:
-    """Microseconds since 1970, `EMPTY` or `NEVER`. `cell` is SQL to read instead of the column."""
+    """Parse the column `key` into microseconds since 1970, `EMPTY` or `NEVER`.
+
+    `cell` is an SQL expression to read instead of the column.
+    """
     hours: dict[str, int] = {}
     times, codes, done = np.empty(len(table), np.int64), np.empty(len(table), np.int32), 0
     for batch in table.batches(f"select {cell or _with_date(table, key)} from cells"):
@@ -44,6 +47,7 @@ def read_times(table: Table, key: str, cell: str | None = None) -> np.ndarray:
         times[rows], done = past_the_hour[texts.indices], rows.stop
 
     def refuse(hour: str, problem: str) -> NoReturn:
+        """Raise an `InputError` that cites the first row with this date and hour."""
         raise InputError(f"{table.cite(int(np.argmax(codes == hours[hour])), key)} {problem}")
 
     starts = _hour_starts(list(hours), table.form, refuse)
@@ -90,7 +94,10 @@ def _numbers(texts: pa.Array) -> np.ndarray:
 def _hour_starts(
     texts: list[str], form: TableFormat, refuse: Callable[[str, str], NoReturn]
 ) -> np.ndarray:
-    """When each hour starts. All together decide the date order, and whether a zone is needed."""
+    """Parse dates with hours into epoch microseconds, and call `refuse` for an unclear one.
+
+    All the texts together decide the date order, and whether a zone is needed.
+    """
     starts = np.where(is_null(pd.Series(texts, dtype=str)), EMPTY, NEVER)
     parsed = {}
     for number, text in enumerate(texts):

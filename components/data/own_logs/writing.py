@@ -40,7 +40,10 @@ class Totals:
 
 
 class SplitWriter:
-    """Write the impressions and clicks first: they decide which articles the split lists."""
+    """Writes the files of one split.
+
+    Write the impressions and clicks first: they decide which articles the split lists.
+    """
 
     def __init__(self, folder: Path, articles: pd.DataFrame, user_ids: pd.Series) -> None:
         folder.mkdir()
@@ -58,6 +61,7 @@ class SplitWriter:
                     file.write(self._lines(batch, reads, labelled_ids))
 
     def _lines(self, batch: ImpressionTable, reads: Reads, labelled_ids: pa.Array) -> pa.Buffer:
+        """Format a batch as lines of `behaviors.tsv`, and add it to the totals."""
         user, time, start, size = batch.rows[["user", "time", "start", "size"]].to_numpy().T
         history, lengths = reads.histories(user, time)
         places, totals = ranges(start, size), self.totals
@@ -95,7 +99,7 @@ class SplitWriter:
                 )
 
     def write_articles(self, notes: ImportNotes, rest: np.ndarray | None) -> int:
-        """Returns how many are in `news.tsv`.
+        """Write `news.tsv`, the notes and the metadata. Return the number in `news.tsv`.
 
         `rest` is given for the last split, and marks articles to list although no impression
         mentions them. Train takes none unless it is last, because its articles are fitted on.
@@ -119,6 +123,7 @@ class SplitWriter:
         return len(news)
 
     def describe(self, articles: int) -> str:
+        """One line for the user on what the split holds."""
         totals = self.totals
         return (
             f"{self.folder.name}: {totals.impressions:,} impressions of "
@@ -127,9 +132,11 @@ class SplitWriter:
         )
 
     def _users(self, users: np.ndarray) -> pa.Array:
+        """The ids of these numbered readers; empty for an anonymous one."""
         return self._user_ids.take(pa.array(users, mask=users == NOBODY)).fill_null("")
 
 
 def span(first: float, last: float) -> str:
+    """Format two times in epoch microseconds as `START to END UTC`."""
     start, end = pd.to_datetime([first, last], unit="us")
     return f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC"

@@ -41,6 +41,7 @@ class Replay:
 
     @cached_property
     def log(self) -> EventLog:
+        """The stored showings and clicks, loaded into an `EventLog`."""
         columns = Articles(*(self.articles[name].to_numpy() for name in Articles._fields))
         log = EventLog(columns, json.loads((self.folder / SETTINGS_FILE).read_text())["delay"])
         stored = self.events()
@@ -52,7 +53,7 @@ class Replay:
         return log
 
     def events(self) -> Mapping[str, np.ndarray]:
-        """Each field of `Events` after `shown_` and `click_`, and the showings' `list_sizes`."""
+        """Load the event arrays: `shown_FIELD` and `click_FIELD` of `Events`, and `list_sizes`."""
         return np.load(self.folder / EVENTS_FILE)
 
     @property
@@ -77,7 +78,10 @@ class Replay:
         return joined_ids(ids, np.array([*map(len, lists)])).to_pylist()
 
     def requests(self, frame: pd.DataFrame) -> Requests:
-        """Each history is the reader's logged clicks before that time, and then `history`."""
+        """Convert a frame of impressions to `Requests`.
+
+        Each history is the reader's logged clicks before that time, and then `history`.
+        """
         ids, rows = listed_ids(frame["history"])
         age = rows.searchsorted(rows, "right") - 1 - np.arange(len(rows))
         kept = age < HISTORY_DEPTH
@@ -89,7 +93,7 @@ class Replay:
     def shortlists(
         self, requests: Requests, size: int, retrieved: Sequence[np.ndarray] = ()
     ) -> list[np.ndarray]:
-        """`retrieved` has the retriever's picks for each request."""
+        """Build a shortlist for each request. `retrieved` has the retriever's picks for each."""
         shortlist, allowed = Shortlister(self.log), self.articles["listed"].to_numpy()
         return [
             shortlist(requests.select(slice(row, row + 1)), size, allowed, own)
@@ -133,5 +137,5 @@ def open_replay(folder: Path) -> Replay:
 
 @lru_cache(maxsize=1)
 def _open(folder: Path, written_at: int) -> Replay:
-    """`written_at` keeps a worker that outlives a run from using old events."""
+    """Load and cache a `Replay`. `written_at` keeps a worker from reusing an earlier run's."""
     return Replay(folder)

@@ -14,7 +14,7 @@ COLUMNS = ["user", "history", "candidates", "labels"]
 
 
 def write_examples(path: Path, frame: pd.DataFrame, signals: np.ndarray) -> None:
-    """Write `path`, a Parquet file, and the signals beside it."""
+    """Write the lists to the Parquet file `path`, and their signals to a `.npy` beside it."""
     with replacing(path.with_suffix(".npy")) as partial, partial.open("wb") as file:
         np.save(file, signals.astype(np.float16))
     with replacing(path) as partial:
@@ -22,7 +22,10 @@ def write_examples(path: Path, frame: pd.DataFrame, signals: np.ndarray) -> None
 
 
 def read_examples(folder: Path, task: str, part: str) -> tuple[pd.DataFrame, SignalLists]:
-    """The lists for a task in `fit` or `validation`: as impressions, and as signals."""
+    """Read a task's lists, both as impressions and as signals.
+
+    `task` is `RANK` or `RECOMMEND`, and `part` is `fit` or `validation`.
+    """
     paths = sorted(folder.glob(f"{task}-{part}-*.parquet"))
     frame = pd.concat([pd.DataFrame(columns=COLUMNS, dtype="str"), *map(pd.read_parquet, paths)])
     signals = [np.load(path.with_suffix(".npy")) for path in paths]

@@ -11,7 +11,10 @@ from components.data.replay.events import open_replay, with_signal_bytes
 
 
 def score_logged(export: Any, shard: pd.DataFrame, events: Path | None) -> Scores:
-    """`export` is a `Session` or an `Export`, and `events` EventGen's folder."""
+    """Score a shard of impressions, adding their signals if the export is a live model.
+
+    `export` is a `Session` or an `Export`, and `events` EventGen's folder.
+    """
     if events is None or "rank_list" not in export.signatures:
         return score_impressions(export.call, shard)
     replayed = with_signal_bytes(*open_replay(events).with_signals(shard))

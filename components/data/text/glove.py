@@ -59,6 +59,7 @@ def read_glove(path: Path) -> Iterator[Line]:
 
 
 def _line_error(path: Path, line: int, cause: str) -> InputError:
+    """Return, for the caller to raise, an error about one line of the file."""
     return InputError(
         f"{path}, line {line}: {cause}. Check that this is a whole, unzipped GloVe text file."
         f" {ALTERNATIVES}"

@@ -17,7 +17,7 @@ _ENGLISH_WORDS = {"because", "government", "people", "their", "would"}
 def check_encoder_reads(
     encoder: SentenceEncoder, counts: Mapping[str, int], settings: TextSettings
 ) -> None:
-    """Raises if the encoder reads too little of train, whose word counts are `counts`."""
+    """Raise if the encoder's vocabulary covers too few of train's words, given their `counts`."""
     words = list(counts)
     tokens = encoder.subwords(tf.constant(words, tf.string))
     read = tf.reduce_all(tokens != encoder.unknown_id, axis=1).numpy()

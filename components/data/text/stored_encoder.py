@@ -25,6 +25,7 @@ class StoredEncoder:
 
     @cached_property
     def size(self) -> int:
+        """The length of an embedding."""
         return int((self.folder / "size.txt").read_text())
 
     @cached_property
@@ -50,5 +51,6 @@ class StoredEncoder:
 
     @cached_property
     def _compute(self) -> tf.types.experimental.PolymorphicFunction:
+        """A traced function that embeds a batch of texts, without the cache."""
         encoder, texts = self.encoder, tf.TensorSpec([None], tf.string)
         return tf.function(lambda each: embed_by_length(encoder, each), [texts], autograph=False)

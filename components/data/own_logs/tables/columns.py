@@ -31,6 +31,7 @@ def match_columns(header: Sequence[str], layout: Layout, form: TableFormat) -> d
 def missing_column(
     where: object, header: Sequence[str], key: str, column: Column, form: TableFormat
 ) -> InputError:
+    """Return, for the caller to raise, the error that the file `where` lacks a column."""
     name = form.columns.get(key, column.names[0])
     flag = "--flag-columns" if key.startswith("flag_") else f"--{key.replace('_', '-')}-column"
     return InputError(
@@ -40,9 +41,11 @@ def missing_column(
 
 
 def listed(names: Sequence[str]) -> str:
+    """The first 30 names, quoted and separated by commas, for a message."""
     return ", ".join(quote(name) for name in names[:30] if name)
 
 
 @lru_cache(maxsize=2**10)
 def _plain(name: str) -> str:
+    """A column's name in lower case, without spaces or punctuation."""
     return re.sub(r"[\W_]+", "", name[:200].casefold())

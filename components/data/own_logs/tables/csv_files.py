@@ -61,7 +61,10 @@ class CsvFile:
                 ) from None
 
     def rewrite(self, target: Path) -> "CsvFile":
-        """Write the rows as standard CSV, and return the reading of the file that worked."""
+        """Write the rows to `target` as standard CSV.
+
+        Returns this file, with `backslash_escapes` set if it could be read only with them.
+        """
         errors = []
         for reading in (self, replace(self, backslash_escapes=True)):
             with target.open("w", encoding="utf-8", newline="") as file:
@@ -75,7 +78,10 @@ class CsvFile:
 
 
 def find_header(path: Path, form: TableFormat, known: Callable[[list[str]], int]) -> CsvFile:
-    """Choose the row and separator with the most `known` names, or else the widest early row."""
+    """Find a CSV file's header row and separator.
+
+    It is the one with the most names that `known` counts, or else the widest early row.
+    """
     csv.field_size_limit(MAX_ROW_BYTES)
     with open_text(path, form) as text:
         lines = [text.readline(2**16) for _ in range(_HEADER_WITHIN_LINES)]

@@ -37,12 +37,14 @@ def expand(paths: Sequence[Path]) -> list[Path]:
 
 
 def _parts(path: Path) -> list[Path]:
+    """The data files at or under `path`, without hidden files, checksums and notes."""
     if path.is_dir():
         return [file for inner in path.glob("[!._]*") for file in _parts(inner)]
     return [] if _NOT_A_PART.search(path.name) else [path]
 
 
 def first_bytes(path: Path) -> bytes:
+    """A file's first four bytes, which identify its format."""
     with path.open("rb") as file:
         return file.read(4)
 
@@ -59,6 +61,7 @@ def readable(path: Path) -> Iterator[None]:
 
 @contextmanager
 def open_text(path: Path, form: TableFormat) -> Iterator[TextIO]:
+    """Open a file, compressed or not, as text. A wrong encoding raises an `InputError`."""
     encoding = _encoding(path, form)
     try:
         with io.TextIOWrapper(_unpacked(path), encoding) as text:
@@ -73,7 +76,10 @@ def open_text(path: Path, form: TableFormat) -> Iterator[TextIO]:
 
 
 def _encoding(path: Path, form: TableFormat) -> str:
-    """A byte-order mark or valid UTF-8 outranks the flag, which may be meant for another file."""
+    """Choose the encoding to read a file with.
+
+    A byte-order mark or valid UTF-8 outranks the flag, which may be meant for another file.
+    """
     with _unpacked(path) as file:
         start = file.read(2)
     if start in (b"\xff\xfe", b"\xfe\xff"):
@@ -88,5 +94,6 @@ def _encoding(path: Path, form: TableFormat) -> str:
 
 
 def _unpacked(path: Path) -> Any:
+    """Open a file for reading bytes, decompressing it if it is compressed."""
     compression = _COMPRESSIONS.get(first_bytes(path)[:3])
     return lzma.open(path) if compression == "xz" else pa.input_stream(path, compression)

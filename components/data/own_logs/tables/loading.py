@@ -86,7 +86,7 @@ class Loader:
             return self._insert_csv(csv.rewrite(self.copy), number, '"')
 
     def _copied(self, path: Path, skipped_lines: int = 0) -> str:
-        """Write the file to `copy`, and return that path as DuckDB takes it."""
+        """Copy the file as UTF-8 to `self.copy`, and return that path escaped for DuckDB."""
         with open_text(path, self.form) as text, self.copy.open("w", encoding="utf-8") as copy:
             list(islice(text, skipped_lines))
             # Files that were joined end to end have a byte-order mark at each joint.
@@ -96,6 +96,7 @@ class Loader:
         return glob.escape(str(self.copy))
 
     def _insert_csv(self, csv: CsvFile, number: int, quotes: str) -> TableFile:
+        """Append the CSV rows in `self.copy` to `cells`, as file number `number`."""
         rows = self.database.read_csv(
             glob.escape(str(self.copy)),
             columns={f"c{at}": "varchar" for at in range(len(csv.header))},

@@ -46,6 +46,7 @@ class Table:
         return int(self.query("select count(*) from cells")[0][0])
 
     def __contains__(self, key: str) -> bool:
+        """Whether any of the files has a column for `key`."""
         return any(key in file.names for file in self.files)
 
     def __str__(self) -> str:
@@ -56,14 +57,15 @@ class Table:
         return self.database.execute(sql, parameters).fetchall()
 
     def batches(self, sql: str) -> pa.RecordBatchReader:
+        """Run a query, and stream its result as Arrow record batches."""
         return self.database.sql(sql).to_arrow_reader(_BATCH_ROWS)
 
     def column(self, sql: str) -> pd.Series:
-        """The value of an expression in each row."""
+        """Evaluate an SQL expression for each row."""
         return self.batches(f"select {sql} from cells").read_all()[0].to_pandas()
 
     def factorize(self, key: str) -> tuple[np.ndarray, pd.Series]:
-        """A column's distinct values, and each row's position among them, like `pd.factorize`."""
+        """Each row's position among a column's distinct values, and those values."""
         cell = f"coalesce(cells.\"{key}\", '')"
         self.query(
             "create or replace table ids as select value, row_number() over () - 1 as code from "
@@ -77,13 +79,14 @@ class Table:
         return codes, self.batches("select value from ids").read_all()[0].to_pandas()
 
     def require(self, key: str) -> None:
+        """Raise an `InputError` unless some file has a column for `key`."""
         if key not in self:
             first = self.files[0]
             header = [*dict.fromkeys(first.names.values()), *first.unused]
             raise missing_column(self, header, key, self.layout[key], self.form)
 
     def cite(self, position: int, key: str) -> str:
-        """The file, line, column and value of a cell."""
+        """Describe a cell for an error message: its file, line, column and value."""
         ((number, row, cell),) = self.query(
             f'select file, row, "{key}" from cells where rowid = {position}'
         )
