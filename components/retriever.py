@@ -32,7 +32,7 @@ NEWEST_IMPRESSIONS = 100_000
 class Pairs(NamedTuple):
     """Pairs of a history and the click that followed it, as rows of the article table."""
 
-    history: np.ndarray  # [clicks, most past clicks]
+    history: np.ndarray  # [clicks, longest history]
     clicked: np.ndarray  # [clicks]
     shown: np.ndarray  # every article that the impressions offered, once
 

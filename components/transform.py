@@ -49,18 +49,19 @@ def transform(*, train: Path, validation_share: float, beam: BeamOptions, out: P
 
 
 def _read(numbered: tuple[int, Path]) -> pd.DataFrame:
+    """Read a `(number, path)` shard, adding the columns `shard` and `row`."""
     number, path = numbered
     return read_shard(path).reset_index(names="row").assign(shard=number)
 
 
 def _usable(numbered: tuple[int, Path]) -> pd.DataFrame:
-    """The place in time of each impression that has both a click and a non-click."""
+    """The time, shard and row of each impression that has both a click and a non-click."""
     impressions = _read(numbered)
     return impressions.loc[has_both_labels(impressions), _ORDER].assign(count=1)
 
 
 def _latest(usable: pd.DataFrame) -> pd.DataFrame:
-    """The newest rows, and one before them whose `count` includes all the older ones."""
+    """Keep the newest `MAX_VALIDATION` rows, and one more whose `count` stands for the older."""
     kept = usable.sort_values(_ORDER).tail(MAX_VALIDATION + 1).reset_index(drop=True)
     if len(kept):
         kept.loc[0, "count"] = usable["count"].sum() - kept["count"][1:].sum()
@@ -84,7 +85,10 @@ def _held_out_starts(latest: pd.DataFrame, share: float) -> tuple[_Place, _Place
 def _divide(
     group: list[tuple[int, Path]], starts: tuple[_Place, _Place], fitted: Fitted
 ) -> pd.DataFrame:
-    """Write a group's share of each part, and count its users, clicks and times."""
+    """Shuffle a group of shards, and write their rows to `fit`, `validation` and `gate`.
+
+    Returns counts of their users, clicks and times.
+    """
     impressions = pd.concat(map(_read, group), ignore_index=True)
     impressions = impressions.sample(frac=1, random_state=group[0][0])
     places = list(impressions[_ORDER].itertuples(index=False))

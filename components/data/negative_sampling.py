@@ -11,7 +11,7 @@ from models.encoded import Tensor
 class Clicks(NamedTuple):
     """Clicks in order of history length. Those of one impression are adjacent."""
 
-    history: Tensor  # [impressions, most clicks]
+    history: Tensor  # [impressions, longest history]
     users: Tensor  # [impressions]
     impression: Tensor  # [clicks]
     candidates: Tensor  # [clicks, 1 + negatives], the click first

@@ -13,7 +13,7 @@ _INITIALISATION = {"train_word_vectors", "calibrated"}
 
 @cache
 def published() -> pd.DataFrame:
-    """A row for each method in each table. `settings` lists its changes from our defaults."""
+    """Read the papers' results. A row's `settings` lists its changes from our defaults."""
     table = pd.read_csv(Path(__file__).with_name("published.csv"))
     return table.fillna({"architecture": "", "settings": ""})
 

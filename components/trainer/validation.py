@@ -32,6 +32,7 @@ class Validation:
         return impression_scorer(ranker, self.impressions)
 
     def _measure(self, scores: np.ndarray) -> dict[str, float]:
+        """The metrics of these scores, averaged over the workers; NaN if a score is not finite."""
         means = dict.fromkeys(METRICS, math.nan)
         if np.isfinite(scores).all():
             labels, counts = self.impressions.labels, self.impressions.counts

@@ -119,7 +119,7 @@ class Graph:
         return component_step("Retriever", "retriever", **data.fitted, seed=self.settings.seeds[0])
 
     def trainer(self, data: Prepared, name: str, seed: int) -> Step:
-        """The Trainer step of one model and seed: for a live model, that of its content model."""
+        """Describe the Trainer step of one model and seed, or of a live model's content model."""
         spec = self._content_spec(name)
         arguments: dict[str, Any] = {
             **data.fitted,
