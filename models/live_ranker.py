@@ -23,8 +23,9 @@ CONTENT_SHORTLIST = 24
 class LiveRanker(Layer):
     """A weighted sum of `signal_scores` and a content model's scores, with weights for each task.
 
-    `tasks` are those that the logs have lists for. One of them stands in for any other: logs that
-    hold only clicks have no shown lists.
+    A task is `"rank"`, ordering a list that is shown whole, or `"recommend"`, choosing from a
+    shortlist. `tasks` are those that the logs have lists for. The first stands in for a missing
+    one: logs that hold only clicks have no shown lists.
     """
 
     def __init__(self, settings: Any, tasks: Collection[str], **kwargs: Any) -> None:
@@ -34,19 +35,27 @@ class LiveRanker(Layer):
         self.mix.assign(np.tile([1.0, 0.0], (len(TASKS), 1)))
 
     def signal_scores(self, task: str, signals: Tensor, present: Tensor) -> Tensor:
-        """`[lists, candidates]`, from `[lists, candidates, SIGNALS]` and a padding mask."""
+        """Score candidates from their signals, for the task `"rank"` or `"recommend"`.
+
+        `signals` is `[lists, candidates, SIGNALS]`, and `present` is false for padding. The result
+        is `[lists, candidates]`.
+        """
         raise NotImplementedError
 
     def fit_signals(
         self, task: str, lists: SignalLists, settings: TrainSettings, seed: int
     ) -> list[float]:
-        """Fit `signal_scores`, and return the loss of each epoch."""
+        """Train `signal_scores` on labelled lists, and return the loss of each epoch.
+
+        `task` is `"rank"` or `"recommend"`. This default, for a model with no weights, does
+        nothing.
+        """
         return []
 
     def fit_mix(
         self, task: str, held_out: SignalLists, signal: np.ndarray, content: np.ndarray
     ) -> None:
-        """Weigh the two scores on lists that neither model has learned from.
+        """Fit the weights of the `signal` and `content` scores, on lists new to both models.
 
         A content model's scores for its own training clicks are too good, and would get too much
         weight. `content` is centred within each list.
@@ -68,7 +77,7 @@ class LiveRanker(Layer):
         self.mix.assign(mix)
 
     def mix_for(self, task: str) -> list[Tensor]:
-        """The weights of the signals' score and of the content model's."""
+        """The weights of the signal score and of the content score, for `rank` or `recommend`."""
         return ops.unstack(self.mix[TASKS.index(self._fitted(task))])
 
     def score_list(self, task: str, signals: Tensor) -> Tensor:
@@ -86,4 +95,5 @@ class LiveRanker(Layer):
         return self.mix_for(task)[1] * centred(content, scored)
 
     def _fitted(self, task: str) -> str:
+        """`task` if the model was trained for it, or else the task that it was trained for."""
         return task if task in self.tasks else self.tasks[0]

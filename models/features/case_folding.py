@@ -27,7 +27,7 @@ class _Table(NamedTuple):
 
 
 def fold_case(texts: Tensor) -> Tensor:
-    """Fold strings of shape `[texts]`. Invalid bytes and noncharacters become U+FFFD."""
+    """Case-fold strings of shape `[texts]`. Invalid bytes and noncharacters become U+FFFD."""
     keys, values, bounds = map(tf.constant, _table())
     decoded = tf.strings.unicode_decode(texts, "UTF-8")
     characters = decoded.values
@@ -49,6 +49,7 @@ def fold_case(texts: Tensor) -> Tensor:
 
 @cache
 def _table() -> _Table:
+    """Build the table of every code point that case folding changes."""
     points = np.concatenate([np.arange(*bounds, dtype=np.int32) for bounds in _RANGES])
     with tf.init_scope():
         characters = tf.strings.unicode_encode(points[:, None], "UTF-8")

@@ -95,11 +95,11 @@ class Featuriser(tf.Module):
             self.click_counts = tf.Variable(counts, trainable=False)
 
     def __call__(self, columns: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        """`columns` has a string tensor of shape `[articles]` for each of `ARTICLE_COLUMNS`."""
+        """Compute each feature, from a string tensor `[articles]` for each `ARTICLE_COLUMNS`."""
         return {name: self._feature(name, columns) for name in self.features}
 
     def table(self, columns: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        """The features of the placeholder article, in row 0, and then of these articles."""
+        """Compute these articles' features, after those of the placeholder article in row 0."""
         first = placeholder_features(self.features, self.sentence_size)
         return {name: tf.concat([first[name], rest], 0) for name, rest in self(columns).items()}
 
@@ -112,6 +112,7 @@ class Featuriser(tf.Module):
     def _title_embedder(
         self, vocabulary: Vocabulary, for_export: bool
     ) -> Callable[[Tensor], Tensor]:
+        """Return a function that embeds titles: in the graph if `for_export`, else cached."""
         sentences = vocabulary.sentences
         assert sentences is not None, "`sentence` needs a sentence encoder: see `sentence_size`."
         if not for_export:
@@ -121,6 +122,7 @@ class Featuriser(tf.Module):
         return lambda titles: embed_by_length(encoder, titles)
 
     def _feature(self, name: str, columns: Mapping[str, Tensor]) -> Tensor:
+        """Compute the feature `name` from the articles' raw columns."""
         if name in TEXT_LENGTHS:
             return self._word_ids(columns[name], TEXT_LENGTHS[name])
         if name == "entities":
@@ -132,6 +134,7 @@ class Featuriser(tf.Module):
         return self.tables[name].lookup(columns[name])
 
     def _word_ids(self, texts: Tensor, length: int) -> Tensor:
+        """Tokenize texts into word ids `[texts, length]`. An unknown word gets a hashed id."""
         words = split_words(texts)
         known = self.word_table.lookup(words.values)
         bucket = tf.cast(tf.strings.to_hash_bucket_fast(words.values, self.buckets), tf.int32)

@@ -7,11 +7,11 @@ from models.settings import HISTORY_LENGTH
 
 
 def newest_clicks(rows: tf.RaggedTensor) -> Tensor:
-    """Drop unknown articles, then keep the newest 50.
+    """Drop unknown articles from each history, then keep the newest 50.
 
     `rows` is `[readers, (clicks)]`, oldest first, with 0 for an unknown article. The result is
-    `[readers, most clicks]`, newest first and padded with -1. An empty history becomes one click
-    on row 0, the placeholder.
+    `[readers, longest history]`, newest first and padded with -1. An empty history becomes one
+    click on row 0, the placeholder.
     """
     known = rows.values > 0
     known_before = tf.pad(tf.cumsum(tf.cast(known, tf.int32)), [[1, 0]])

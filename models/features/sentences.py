@@ -35,6 +35,7 @@ def embed_by_length(encoder: SentenceEncoder, texts: Tensor) -> Tensor:
     lengths = tf.gather(tf.cast(tokens.row_lengths(), tf.int32), order) + 2  # [CLS] and [SEP]
 
     def embed_next(done: Tensor) -> list[Tensor]:
+        """Embed the next batch of texts, and append it to those `done`."""
         start = tf.shape(done)[0]
         following = lengths[start : start + BATCH_SIZE]
         fits = following * tf.range(1, tf.size(following) + 1) <= BATCH_TOKENS

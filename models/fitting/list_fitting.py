@@ -20,7 +20,7 @@ _SIGNALS, _MASK = tf.TensorSpec([None, None, None]), tf.TensorSpec([None, None],
 def fit_lists(
     networks: list[keras.Layer], lists: SignalLists, settings: TrainSettings, seed: int
 ) -> list[float]:
-    """Minimise each network's own softmax loss, and return their mean loss for each epoch.
+    """Train each network on `lists` with a softmax loss, and return each epoch's mean loss.
 
     The learning rate falls to zero, so the last epoch is the one to keep.
     """
@@ -29,6 +29,7 @@ def fit_lists(
 
     @tf.function(input_signature=[_SIGNALS, _MASK, _MASK, tf.TensorSpec([])], autograph=False)
     def step(signals: Tensor, present: Tensor, clicked: Tensor, rate: Tensor) -> Tensor:
+        """Take one gradient step on a batch of lists, and return the networks' mean loss."""
         with tf.GradientTape() as tape:
             scores = tf.stack([network(signals, present, training=True) for network in networks])
             log_softmax = tf.nn.log_softmax(tf.where(present, scores, -1e9))
@@ -55,7 +56,7 @@ def fit_lists(
 
 
 def list_scorer(score: Callable[[Tensor, Tensor], Tensor]) -> Callable[[SignalLists], np.ndarray]:
-    """A function that gives every candidate's `score(signals, present)`, end to end."""
+    """Wrap `score(signals, present)` to take `SignalLists` and return one flat array."""
     traced = tf.function(lambda *inputs: score(*inputs), [_SIGNALS, _MASK], autograph=False)
 
     def score_all(lists: SignalLists) -> np.ndarray:

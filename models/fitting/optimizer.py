@@ -44,6 +44,7 @@ class LazyAdam:
                 update(gradient, variable, mean, square, rate, powers)
 
     def _decays(self, variable: tf.Variable) -> bool:
+        """Whether weight decay applies to the variable. It never does to a vector or scalar."""
         return self.weight_decay > 0 and variable.shape.rank > 1
 
     def _update_all(
@@ -55,6 +56,7 @@ class LazyAdam:
         rate: Tensor,
         powers: tuple[Tensor, Tensor],
     ) -> None:
+        """Apply Adam to a whole variable. `powers` are the two betas to the power of the step."""
         if self._decays(variable):
             variable.assign_sub(rate * self.weight_decay * variable)
         tf.raw_ops.ResourceApplyAdam(
@@ -79,10 +81,12 @@ class LazyAdam:
         rate: Tensor,
         powers: tuple[Tensor, Tensor],
     ) -> None:
+        """Apply Adam to only those rows of a variable that the sparse gradient names."""
         rows, row_of = tf.unique(gradient.indices)
         summed = tf.math.unsorted_segment_sum(gradient.values, row_of, tf.size(rows))
 
         def read(table: tf.Variable) -> Tensor:
+            """Gather the rows being updated from a variable or one of its moments."""
             return tf.raw_ops.ResourceGather(resource=table.handle, indices=rows, dtype=tf.float32)
 
         means = BETA_1 * read(mean) + (1 - BETA_1) * summed

@@ -21,7 +21,10 @@ class SignalLists(NamedTuple):
     def batches(
         self, size: int, random: np.random.Generator
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Each list once, among lists of similar length: `[lists, width]` rows, and their mask."""
+        """Yield batches of `size` lists of similar length, in random order.
+
+        Each is `[lists, width]` rows of `signals`, and a mask that is false for padding.
+        """
         starts = np.cumsum(self.counts) - self.counts
         by_length = np.argsort(np.log(self.counts) + random.normal(0, 0.15, len(self.counts)))
         for first in random.permutation(np.arange(0, len(by_length), size)):

@@ -35,6 +35,7 @@ def for_each_article(
 
 
 def in_chunks(features: dict[str, Tensor]) -> Iterator[dict[str, Tensor]]:
+    """Yield the features `ARTICLES_AT_ONCE` articles at a time."""
     for start in range(0, len(next(iter(features.values()))), ARTICLES_AT_ONCE):
         yield {name: values[start : start + ARTICLES_AT_ONCE] for name, values in features.items()}
 

@@ -67,6 +67,7 @@ def score_readers(
     history = tf.pad(history, [[0, 0], [0, CLICKS_STEP]], constant_values=-1)[:, :HISTORY_LENGTH]
 
     def score_reader(number: Tensor) -> list[Tensor]:
+        """Encode reader `number`, and score all their candidates."""
         articles_at, clicks = articles_of(number), history[number, : widths[number]]
         articles = articles_at(tf.maximum(clicks, 0))
         reader = scorer.encode_reader(articles, clicks >= 0, users[number])
@@ -75,6 +76,7 @@ def score_readers(
         sizes = _piece_size(counts)
 
         def score(piece: Tensor) -> list[Tensor]:
+            """Score one batch of the reader's candidates, padded to one of `PIECE_SIZES`."""
             count = counts[piece]
             places = firsts[piece] + tf.minimum(tf.range(sizes[piece]), count - 1)
             outputs = scorer.score_piece(reader, articles_at(tf.gather(candidates.values, places)))
@@ -94,6 +96,7 @@ def score_rows(
 
 
 def _add_reader_axis(ranker: Ranker, articles: Encoded) -> Encoded:
+    """Give encoded articles a leading axis of one reader. `WORDS` is only cast."""
     return {
         name: tf.cast(values, ranker.compute_dtype) if name == WORDS else values[None]
         for name, values in articles.items()

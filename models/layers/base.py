@@ -33,6 +33,7 @@ class Layer(keras.layers.Layer):
             variable.assign(store[name])
 
     def _saved_variables(self) -> dict[str, keras.Variable]:
+        """The layer's own weights that are saved, by the name of their attribute."""
         # Keras lists the layer's own weights by position, which is kept for any in a container.
         by_position: dict[str, keras.Variable] = {}
         super().save_own_variables(by_position)

@@ -19,6 +19,8 @@ def gather(values: Tensor, rows: Tensor, axis: int = 0) -> Tensor:
 
     @tf.custom_gradient
     def pick(table: Tensor) -> tuple[Tensor, Callable[..., Tensor]]:
+        """`tf.gather`, with a sparse matrix product for its gradient."""
+
         def gradient(upstream: Tensor) -> Tensor:
             count = tf.size(rows)
             return tf.raw_ops.SparseTensorDenseMatMul(

@@ -74,7 +74,7 @@ class Selector(Layer):
 
 
 def _gate(informativeness: Tensor, best: Tensor, clicks: Tensor, threshold: float) -> Tensor:
-    """Equation 9 on the top K, with equation 11 as its gradient."""
+    """Zero the `best` scores below `threshold` (equation 9), with equation 11's gradient."""
     passed = ops.cast(best >= threshold, best.dtype)
 
     @ops.custom_gradient

@@ -54,13 +54,14 @@ class SelfAttention(Layer):
         return ops.reshape(tokens, (-1, self.heads * self.head_size))
 
     def _attend(self, queries: Tensor, keys: Tensor, values: Tensor, slots: Tensor) -> Tensor:
-        """Each of the three is `[texts, heads, places, head_size]`."""
+        """Attend within each text. The first three are `[texts, heads, places, head_size]`."""
         hidden = ops.cast(ops.equal(slots, 0), queries.dtype)[:, None, None] * MASKED
         weights = ops.softmax(queries @ ops.swapaxes(keys, 2, 3) + hidden)
         return ops.reshape(weights @ values, (-1, self.head_size))
 
 
 def _group_widths(places: int) -> list[int]:
+    """The padded lengths by which texts are grouped, up to `places`; only that under XLA."""
     if shapes_are_fixed():
         return [places]
     return [width for width in (8, 12, 16, 32) if width < places] + [places]

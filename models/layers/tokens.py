@@ -11,7 +11,7 @@ from models.packing import Text
 
 
 def neighbours(text: Text, offsets: list[int]) -> Tensor:
-    """`[tokens, offsets]`: the token that far away in the same text, or 0 beyond its ends."""
+    """Each token's neighbour at each offset, `[tokens, offsets]`; 0 beyond its text's ends."""
     count = ops.shape(text.article)[0]
     wanted = ops.arange(count, dtype="int32")[:, None] + ops.array(offsets, "int32")
     found = ops.clip(wanted, 0, count - 1)
@@ -41,6 +41,8 @@ def sum_in_text(values: Tensor, text: Text) -> Tensor:
 
     @ops.custom_gradient
     def total(tokens: Tensor) -> tuple[Tensor, Callable[..., Tensor]]:
+        """A sum for each text, with a faster gradient than the built-in one."""
+
         def gradient(upstream: Tensor) -> Tensor:
             """One pass over the tokens, where the built-in gradient makes three."""
             with_padding = ops.pad(upstream, [(1, 0), *[(0, 0)] * (len(values.shape) - 1)])

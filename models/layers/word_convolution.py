@@ -44,6 +44,7 @@ def _convolve(tokens: Tensor, kernel: Tensor, windows: Tensor) -> Tensor:
     """
 
     def joined(values: Tensor) -> Tensor:
+        """Concatenate the three rows of `values` in each token's window."""
         return ops.reshape(gather(values, windows), (-1, 3 * values.shape[1]))
 
     @ops.custom_gradient

@@ -103,6 +103,7 @@ class Fusion(Similarity):
         context.report("trust", trust, meaning)
 
     def _encode_for_blend(self, articles: dict[str, Any], fields: Tensor) -> Encoded:
+        """Encode articles with only what `SignalBlend` reads."""
         ids = word_ids(articles["title"])
         return {name: articles[name] for name in ONE_HOT_SIZES} | {
             "embedding": fields[:, : self.title_embedding.size],
@@ -131,6 +132,7 @@ class Fusion(Similarity):
         self._fit_weights(sample, signals, table["embedding"].numpy())
 
     def _fit_projection(self, fields: np.ndarray, history: np.ndarray) -> None:
+        """Fit the blend's interest projection to these histories, if there are enough."""
         if projection := fit_interest_projection(fields, history, INTEREST_SIZE):
             centre, kernel = projection
             self.blend.interest_centre.assign(centre)
@@ -186,6 +188,7 @@ class Fusion(Similarity):
         return self._signals_from(table, impressions), table["embedding"].numpy()
 
     def _encode_all_for_blend(self, articles: dict[str, Tensor]) -> Encoded:
+        """Run `_encode_for_blend` over unpacked features in chunks, and join the results."""
         chunks = map(pack, in_chunks(articles))
         return join([self._encode_for_blend(chunk, self.fields(chunk)) for chunk in chunks])
 
@@ -194,6 +197,7 @@ class Fusion(Similarity):
 
         @tf.function(autograph=False)
         def signals(table: Encoded, start: Tensor) -> Tensor:
+            """Compute the signals of one batch of impressions, from number `start` on."""
             span = slice(start, start + _IMPRESSIONS_AT_ONCE)
             history, shown = impressions.history[span], impressions.candidates[span].to_tensor(-1)
             reader = self.blend.prepare(take(table, tf.maximum(history, 0)), history >= 0)

@@ -95,6 +95,7 @@ class InteractionRanker(Ranker):
 
     def encode_articles(self, articles: dict[str, Any], training: bool = False) -> Encoded:
         def encode(name: str) -> Encoded:
+            """Run the encoder on the articles' `title` or `abstract`."""
             return self.encoder(self.words(articles[name].words, training=training), articles[name])
 
         encoded = encode("title")
@@ -145,7 +146,10 @@ class InteractionRanker(Ranker):
 
 
 def _heat_maps(pairing: Pairing, readers: Tensor, count: Tensor) -> Tensor:
-    """`[readers, candidates, 20, 20]`: the first chosen click's words against the candidate's."""
+    """Word matches of each candidate with its first chosen click, for the report.
+
+    The shape is `[readers, candidates, 20, 20]`.
+    """
     maps = ops.swapaxes(ops.mean(word_matches(pairing.first_clicks(1))[:, :, 0], axis=1), 1, 2)
     _, _, height, width = ops.shape(maps)
     maps = ops.pad(maps, [(0, 0), (0, 0), (0, TITLE_LENGTH - height), (0, TITLE_LENGTH - width)])

@@ -44,6 +44,7 @@ class Similarity(Ranker):
             )
 
     def _raw_embeddings(self, articles: dict[str, Any]) -> Tensor:
+        """The titles' embeddings before centring: the sentence encoder's, or a bag of words."""
         if self.sizes.sentence_size:
             return articles["sentence"]
         return self.title_embedding.bag_of_words(

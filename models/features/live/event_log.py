@@ -69,7 +69,10 @@ class EventIndex:
         self.by_user_label = {label: Timeline() for label in LABELS}
 
     def add(self, events: Events, articles: Articles, weights: np.ndarray | None = None) -> Events:
-        """Returns those that count: an identified reader's, with no such event within a day."""
+        """Index events, and return those that count.
+
+        Anonymous events do not count, nor does a reader's repeat on one article within a day.
+        """
         keys = pair(events.users, events.articles)
         order = np.lexsort((events.times, keys))[np.count_nonzero(events.users == 0) :]
         keys, events = keys[order], events.select(order)
@@ -99,7 +102,7 @@ class Transitions:
         self.by_source = Timeline()  # values: the article
 
     def add(self, sources: np.ndarray, articles: np.ndarray, times: np.ndarray) -> None:
-        """A click whose source is 0 has none, and is left out."""
+        """Record that each article was clicked after its source. Source 0 is skipped."""
         sources, articles, times = (each[sources > 0] for each in (sources, articles, times))
         self.pairs.add(pair(sources, articles), times)
         self.by_source.add(sources, times, articles)
@@ -128,7 +131,7 @@ class EventLog:
         vars(self).pop("by_availability", None)
 
     def add(self, shown: Events, list_sizes: np.ndarray, clicks: Events) -> None:
-        """`list_sizes` has the length of each showing's list.
+        """Add showings and clicks. `list_sizes` has the length of each showing's list.
 
         Events without a reader only tell that their article exists.
         """
@@ -155,13 +158,13 @@ class EventLog:
         return dict(zip(CLICK_SOURCES, sources, strict=True))
 
     def visible_before(self, times: np.ndarray) -> np.ndarray:
-        """Requests at `times` see the crowd's events strictly before this."""
+        """The cutoff for other readers' events: requests at `times` see only earlier ones."""
         return times - max(self.delay - 1, 0)
 
     def requests(
         self, users: np.ndarray, times: np.ndarray, older: np.ndarray | None = None
     ) -> Requests:
-        """Requests whose histories are their readers' logged clicks, then the rest of `older`."""
+        """Build `Requests` whose histories are the logged clicks, then the rest of `older`."""
         history, _ = self.clicks.by_user.latest(users, times, HISTORY_DEPTH)
         if older is not None:
             history = np.concatenate([history, older], axis=1)

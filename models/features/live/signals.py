@@ -28,6 +28,7 @@ NOMINAL_LIST_SIZE = 10
 
 
 def _each_window(*names: str) -> list[str]:
+    """Each name with each time window appended, such as `click_count_1h`."""
     return [f"{name}_{window}" for name in names for window in WINDOWS]
 
 
@@ -67,9 +68,10 @@ Named = Iterator[tuple[str, np.ndarray]]
 def compute_signals(
     log: EventLog, requests: Requests, candidates: np.ndarray, counts: np.ndarray, shortlists: bool
 ) -> np.ndarray:
-    """`[candidates, SIGNALS]`. The requests' candidates lie end to end, `counts` of each.
+    """Compute every signal of every candidate, as `[candidates, SIGNALS]`.
 
-    `shortlists` says that they are shortlists, rather than lists to be shown whole.
+    `candidates` holds each request's articles in turn, and `counts` how many each has. `shortlists`
+    says that they are shortlists, rather than lists to be shown whole.
     """
     source = _Candidates(log, requests, candidates, counts, shortlists)
     named = {name: values for group in GROUPS for name, values in getattr(source, group)()}
@@ -108,6 +110,7 @@ class _Candidates:
         )
 
     def age(self) -> Named:
+        """Yield signals of how new the article is, overall and to this reader."""
         published = self.log.published_at(self.articles, self.now)
         yield "age", _elapsed(published, self.now, 30 * DAY)
         yield "new_since_visit", published > np.maximum(self.last_click, self.last_list)
@@ -115,6 +118,7 @@ class _Candidates:
         yield "own_clicks_since_published", np.log1p(clicks[0] - clicks[1])
 
     def clicks(self) -> Named:
+        """Yield signals of how much all readers have clicked the article lately."""
         yield from _by_window("click_count", np.log1p(self.click_counts))
         yield from _by_window("click_share", _log_share(self.click_counts, self.click_totals))
         yield "click_share_3m", self._click_share(self.request_cutoffs, 180)
@@ -122,6 +126,7 @@ class _Candidates:
         yield "since_any_click", _elapsed(last, self.now, WEEK)
 
     def showings(self) -> Named:
+        """Yield signals of how often the article was shown, and of its click rates."""
         yield from _by_window("shown_count", np.log1p(self.shown_counts))
         yield from _by_window("shown_share", _log_share(self.shown_counts, self.shown_totals))
         units = self.log.shown.by_article.sum_within(
@@ -140,6 +145,7 @@ class _Candidates:
         yield "since_any_shown", _elapsed(last, self.now, DAY)
 
     def exposure(self) -> Named:
+        """Yield signals of whether this reader has already seen or read the article."""
         keys, shown = pair(self.users, self.articles), self.log.shown.by_user_article
         hour, week = np.log1p(shown.count_within(keys, self.now, [HOUR, WEEK]))
         yield from (("times_shown_1h", hour), ("times_shown_7d", week))
@@ -155,6 +161,7 @@ class _Candidates:
         yield "click_share_at_last_click", self._click_share(then, HOUR)
 
     def interests(self) -> Named:
+        """Yield signals of how much this reader reads the article's category and subcategory."""
         clicks, shown = self.log.clicks, self.log.shown
         for name in LABELS:
             labels = getattr(self.log.articles, name)
@@ -171,11 +178,12 @@ class _Candidates:
             yield f"{name}_own_click_rate", _click_rate(*timelines, keys, self.now)
 
     def co_reads(self) -> Named:
+        """Yield signals of how often others read the article after this reader's last ones."""
         latest = np.zeros((len(self.requests.times), max(CO_READ_SPANS)), np.int64)
         latest[:, : self.requests.history.shape[1]] = self.requests.history[:, : latest.shape[1]]
 
         def running_counts(timeline: Timeline, keys: np.ndarray, before: np.ndarray) -> np.ndarray:
-            """`[hour and day, rows, n]`: the events of each row's first n keys."""
+            """Count the events of each row's first 1 to n keys: `[hour and day, rows, n]`."""
             counts = timeline.count_within(keys.ravel(), before.repeat(keys.shape[1]), [HOUR, DAY])
             return counts.reshape(2, *keys.shape).cumsum(axis=2)
 
@@ -206,13 +214,14 @@ class _Candidates:
             yield from ((f"after_{name}_30m", recent), (f"after_{name}_6h", longer))
 
     def context(self) -> Named:
+        """Yield signals about the reader and the list, the same for all its candidates."""
         yield "history_length", np.log1p(np.count_nonzero(self.requests.history, axis=1))[self.rows]
         yield "since_own_click", _elapsed(self.last_click, self.now, WEEK)
         yield "since_own_list", _elapsed(self.last_list, self.now, WEEK)
         yield "list_size", np.log(self.list_size)
 
     def _click_share(self, before: np.ndarray, span: int) -> np.ndarray:
-        """Each candidate's share of the clicks in the `span` before its request's time here."""
+        """Each candidate's log share of all clicks in the `span` seconds up to `before`."""
         [count] = self.log.clicks.by_article.count_within(self.articles, before[self.rows], [span])
         [total] = self.log.clicks.overall.count_within(ALL, before, [span])
         return _log_share(count, total[self.rows])
@@ -225,13 +234,14 @@ class _Candidates:
 
 
 def _by_window(name: str, values: np.ndarray) -> Named:
+    """Pair each row of `[windows, candidates]` with its signal's name for that window."""
     return zip(_each_window(name), values, strict=True)
 
 
 def _click_rate(
     clicks: Timeline, shown: Timeline, keys: np.ndarray, before: np.ndarray
 ) -> np.ndarray:
-    """A week's clicks over those that its showings would have got at random."""
+    """The log ratio of each key's clicks in a week to those expected from its showings."""
     [count], [units] = (
         clicks.count_within(keys, before, [WEEK]),
         shown.sum_within(keys, before, [WEEK]),
@@ -240,15 +250,15 @@ def _click_rate(
 
 
 def _elapsed(then: np.ndarray, now: np.ndarray, longest: int) -> np.ndarray:
-    """The logarithm of the minutes in between, up to `longest` seconds."""
+    """`log(1 + minutes)` from `then` to `now`, with the gap capped at `longest` seconds."""
     return np.log1p(np.clip(now - then, 0, longest) / 60)
 
 
 def _log_share(count: np.ndarray, total: np.ndarray) -> np.ndarray:
-    """0 for no events, and logarithmic from a share of a thousandth."""
+    """`count` as a share of `total`, on a scale that is logarithmic above a thousandth."""
     return np.log1p(1000 * count / (total + 1))
 
 
 def _log_ratio(count: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """Smoothed by one event, so it is 0 where there is no evidence."""
+    """The log of `count / expected`, with 1 added to both so that no evidence gives 0."""
     return np.log((count + 1) / (expected + 1))

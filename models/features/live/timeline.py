@@ -15,7 +15,7 @@ _GROWTH = 8
 
 
 def pair(first: ArrayLike, second: ArrayLike) -> np.ndarray:
-    """One int64 that sorts like the two numbers. `second` is from 0 to 2**32 - 1."""
+    """Pack two integers into one int64 that sorts like them. `second` is 0 to 2**32 - 1."""
     return (np.asarray(first, np.int64) << _BITS) + np.asarray(second)
 
 
@@ -30,6 +30,7 @@ class Timeline:
         self._segments: list[_Segment] = []
 
     def add(self, keys: ArrayLike, times: np.ndarray, values: np.ndarray | None = None) -> None:
+        """Add events, merging the newest segments to keep their number small."""
         if not len(times):
             return
         keys = np.broadcast_to(np.asarray(keys, np.int64), times.shape)
@@ -76,7 +77,7 @@ class Timeline:
         return last
 
     def latest(self, keys: ArrayLike, before: ArrayLike, most: int) -> tuple[np.ndarray, ...]:
-        """Values and times of each key's latest events, in rows: newest first, padded with 0."""
+        """The values and times of each key's last `most` events: newest first, padded with 0."""
         found = [np.zeros((np.size(keys), 0), np.int64)]
         for segment in self._segments:
             start, end = segment.span(keys, before)
@@ -106,6 +107,7 @@ class _Segment:
 
     @cached_property
     def running_sum(self) -> np.ndarray:
+        """The cumulative sum of the events' values, starting with 0."""
         return np.append(0, np.cumsum(self.values, dtype=np.int64))
 
     def span(self, keys: ArrayLike, before: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

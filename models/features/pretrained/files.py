@@ -18,6 +18,7 @@ _FLOAT_TYPES = ("F16", "BF16", "F32", "F64")
 
 
 def unsupported(path: Path, what: str) -> InputError:
+    """Return, for the caller to raise, the error that `what` in `path` is not supported."""
     return InputError(f"{path}: {what} is not supported.")
 
 
@@ -92,4 +93,5 @@ class WeightFiles:
         return file.get_tensor(key).astype(np.float32, copy=False)
 
     def variable(self, name: str, *shape: int) -> tf.Variable:
+        """The tensor `name` as a frozen variable, checked to have this shape."""
         return tf.Variable(self.array(name, *shape), trainable=False)

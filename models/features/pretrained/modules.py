@@ -20,7 +20,7 @@ class _Module(BaseModel):
 
     @property
     def name(self) -> str:
-        """The class alone for sentence-transformers' own modules, which move between versions."""
+        """The module's type, without its package if it is sentence-transformers' own."""
         return re.sub(r"^sentence_transformers\..*\.", "", self.type)
 
 
@@ -70,7 +70,10 @@ class Modules(NamedTuple):
 
 
 def read_modules(folder: Path) -> Modules:
-    """A plain Hugging Face model, with no files of sentence-transformers, gets mean pooling."""
+    """Read which modules the encoder in `folder` has, and their options.
+
+    A plain Hugging Face model, with no files of sentence-transformers, gets mean pooling.
+    """
     path = folder / "modules.json"
     if not path.exists() and not [*folder.glob("*sentence_*.json"), *folder.glob("*_Pooling")]:
         return Modules(folder, TransformerOptions(), PoolingConfig(), [])

@@ -37,7 +37,7 @@ class PoolingConfig(BaseModel, extra="forbid"):
 
     @property
     def modes(self) -> list[Mode]:
-        """In the order in which their results are concatenated."""
+        """The chosen pooling modes, in the order in which their results are concatenated."""
         if self.pooling_mode:
             return [self.pooling_mode] if isinstance(self.pooling_mode, str) else self.pooling_mode
         flags: dict[Mode, bool] = {

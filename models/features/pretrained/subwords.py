@@ -102,6 +102,7 @@ class _WordPiece:
         return [piece for piece in self._pieces if not piece.startswith(_CONTINUATION)]
 
     def _normalize(self, texts: Tensor) -> Tensor:
+        """Clean texts as BERT does: spaces, control characters and, if set, accents and case."""
         texts = tf.strings.regex_replace(texts, f"[{_SPACES}]", " ")
         texts = tf.strings.regex_replace(texts, r"[\p{C}\x{FFFD}]", "")
         if self._spec.split_chinese:
@@ -112,6 +113,7 @@ class _WordPiece:
         return _lowercase(texts) if self._spec.lowercase else texts
 
     def _split(self, texts: Tensor) -> tf.RaggedTensor:
+        """Split normalized texts into words, and those into the ids of their pieces."""
         words = tensorflow_text.regex_split(texts, f"[ {_PUNCTUATION}]", f"[{_PUNCTUATION}]")
         too_long = tf.strings.length(words.values, unit="UTF8_CHAR") > _MAX_WORD_LENGTH
         pieces = self._tokenizer.tokenize(tf.where(too_long, self._spec.unknown, words.values))

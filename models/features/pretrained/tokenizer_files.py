@@ -81,7 +81,7 @@ class TokenizerPart(BaseModel):
 
 
 def flatten(step: TokenizerPart | None) -> list[TokenizerPart]:
-    """The steps that `step` stands for, in order."""
+    """List a tokenizer step's parts in order, with nested sequences expanded."""
     if step is None:
         return []
     return [each for inner in step.steps for each in flatten(inner)] if step.steps else [step]

@@ -62,6 +62,7 @@ class TokenizerSpec:
 
 
 def read_tokenizer_spec(folder: Path, default_class: str) -> TokenizerSpec:
+    """Read the tokenizer in `folder`. `default_class` is used if its files name no class."""
     path = folder / "tokenizer_config.json"
     config = read_json(path, TokenizerConfig)
     name = (config.tokenizer_class or default_class).removesuffix("Fast")
@@ -108,6 +109,7 @@ def read_tokenizer_spec(folder: Path, default_class: str) -> TokenizerSpec:
 def _bert_spec(
     folder: Path, config: TokenizerConfig, special: dict[str, str], saved: TokenizerJson | None
 ) -> TokenizerSpec:
+    """Build a WordPiece tokenizer's spec, from `tokenizer.json` (`saved`) or `vocab.txt`."""
     if saved:
         vocabulary = _numbered(saved.model.vocab)
     else:
@@ -128,6 +130,7 @@ def _bert_spec(
 def _xlm_roberta_spec(
     folder: Path, special: dict[str, str], saved: TokenizerJson | None
 ) -> TokenizerSpec:
+    """Build a unigram tokenizer's spec, from `tokenizer.json` (`saved`) or SentencePiece's file."""
     if saved and isinstance(saved.model.vocab, list):
         scores, charsmap = saved.model.vocab, _charsmap(flatten(saved.normalizer))
     else:
@@ -148,7 +151,10 @@ def _xlm_roberta_spec(
 
 
 def _generic_spec(path: Path, saved: TokenizerJson) -> TokenizerSpec:
-    """Accepts only the steps that `BertTokenizer` or `XLMRobertaTokenizer` would have."""
+    """Build a tokenizer's spec from `tokenizer.json` alone.
+
+    Accepts only the steps that `BertTokenizer` or `XLMRobertaTokenizer` would have.
+    """
     model, normalizers = saved.model, flatten(saved.normalizer)
     lowercase = _types(normalizers)[:1] == ["Lowercase"]
     normalizers, splitters = normalizers[lowercase:], flatten(saved.pre_tokenizer)
@@ -219,16 +225,19 @@ def _added_tokens(
 
 
 def _numbered(vocabulary: dict[str, int] | list[tuple[str, float]]) -> dict[str, int]:
+    """Map each piece of a vocabulary to its id, which in a list is its position."""
     if isinstance(vocabulary, dict):
         return vocabulary
     return {piece: number for number, (piece, _) in enumerate(vocabulary)}
 
 
 def _strips_accents(option: bool | None, lowercase: bool) -> bool:
+    """Whether to strip accents: as `option` says or, if it is unset, when lower-casing."""
     return lowercase if option is None else option
 
 
 def _charsmap(normalizers: list[TokenizerPart]) -> bytes:
+    """SentencePiece's normalization table from the first step that has one; else empty."""
     return next(filter(None, (step.precompiled_charsmap for step in normalizers)), b"")
 
 

@@ -76,6 +76,7 @@ class Transformer:
         self.max_tokens = config.max_position_embeddings - first_position
 
         def table(name: str, rows: int) -> tf.Variable:
+            """Load one embedding table, such as `word` or `position`."""
             return weights.variable(f"embeddings.{name}_embeddings.weight", rows, size)
 
         self._words = table("word", config.vocab_size)
@@ -92,7 +93,7 @@ class Transformer:
         ]
 
     def __call__(self, ids: Tensor, mask: Tensor) -> Tensor:
-        """`mask` is false at the padding, which follows each text."""
+        """Embed each token. `mask` is false at the padding, which follows each text."""
         texts, tokens = tf.shape(ids)[0], tf.shape(ids)[1]
         embedded = tf.gather(self._words, ids)
         if self._token_types is not None:
@@ -134,7 +135,7 @@ class _Layer:
         self._output_norm = _LayerNorm(weights, f"{name}.output.LayerNorm", config)
 
     def __call__(self, hidden: Tensor, bias: Tensor, texts: Tensor, tokens: Tensor) -> Tensor:
-        """`hidden` is `[texts * tokens, size]`, and `bias` is added to the attention scores."""
+        """Apply the layer to `[texts * tokens, size]`, adding `bias` to the attention scores."""
         by_head = [texts, tokens, self._heads, self._head_size]
         query, key, value = (  # [texts, heads, tokens, head size]
             tf.transpose(tf.reshape(project(hidden), by_head), [0, 2, 1, 3])
@@ -186,6 +187,7 @@ class _DistanceBias:
 
 
 def _bert_name(name: str) -> str:
+    """Translate a checkpoint's name for a weight into BERT's name for it."""
     for pattern, replacement in _RENAMES.items():
         name = re.sub(pattern, replacement, name)
     return name

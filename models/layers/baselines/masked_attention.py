@@ -27,6 +27,7 @@ class MaskedAttention(Layer):
         sequences, length = ops.shape(mask)
 
         def by_head(kernel: Tensor) -> Tensor:
+            """Project the items by `kernel`, as `[sequences, heads, items, head_size]`."""
             shape = (sequences, length, self.heads, self.head_size)
             return ops.swapaxes(ops.reshape(linear(items, kernel), shape), 1, 2)
 

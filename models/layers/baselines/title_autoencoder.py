@@ -63,4 +63,5 @@ def _category_loss(codes: Tensor, categories: Tensor) -> Tensor:
 
 
 def _mean(values: Tensor, counted: Tensor) -> Tensor:
+    """The mean of `values` where the mask `counted` is 1; 0 if it is nowhere."""
     return ops.sum(values * counted) / ops.maximum(ops.sum(counted), 1)

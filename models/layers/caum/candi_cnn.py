@@ -30,7 +30,7 @@ class CandiCnn(Layer):
             self.candidate_kernel = self.matrix("candidate_kernel", size, size)
 
     def prepare(self, history: Tensor, mask: Tensor) -> Tensor:
-        """The clicks' terms, `[readers, clicks, size]`."""
+        """Apply the filter to each three adjacent clicks, giving `[readers, clicks, size]`."""
         history = ops.cast(history * ops.cast(mask, history.dtype)[..., None], self.compute_dtype)
         padded = ops.pad(history, [(0, 0), (1, 1), (0, 0)])
         windows = ops.concatenate([padded[:, :-2], history, padded[:, 2:]], axis=-1)

@@ -83,10 +83,12 @@ def _candidate_aware_context(logits: Tensor, affinity: Tensor, values: Tensor) -
     rows, shape = ops.shape(sums)[:3], (*ops.shape(sums), values.shape[-1])
 
     def factorised() -> Tensor:
+        """The fast form: reweigh the values, and reuse the history's attention."""
         weighted = ops.reshape(interest[..., None] * values[:, :, :, None], (*rows, -1))
         return ops.reshape(attention @ weighted, shape) * (1 / sums)[..., None]
 
     def joint() -> Tensor:
+        """The form that cannot underflow: one softmax of the summed logits."""
         weights = softmax(logits[:, :, :, None] + ops.swapaxes(affinity, 2, 3)[:, :, None])
         return ops.reshape(ops.reshape(weights, (*rows[:2], -1, rows[2])) @ values, shape)
 

@@ -85,13 +85,16 @@ class SignalBlend(Layer):
         clicks = ops.sum(mask, axis=-1)
 
         def cosines(name: str) -> Tensor:
+            """The cosine of each candidate's vector `name` with each click's; 0 for padding."""
             return candidates[name] @ ops.swapaxes(reader[name], 1, 2) * mask
 
         def soft_maximum(exponentials: Tensor) -> Tensor:
+            """The log of the smoothed mean of `exponentials` over the clicks."""
             total = ops.sum(exponentials, axis=-1)
             return ops.log((total + PSEUDO_CLICKS) / (clicks + PSEUDO_CLICKS))
 
         def share(name: str) -> Tensor:
+            """The smoothed share of clicks with the candidate's category or subcategory."""
             own = candidates[name][..., None]
             same = ops.cast(ops.equal(own, reader[name][:, None]) & (own > 0), "float32")
             return ops.sum(same * mask, axis=-1) / (clicks + PSEUDO_CLICKS)

@@ -32,7 +32,7 @@ class SignalNetwork(Layer):
         self.dropout = keras.layers.Dropout(dropout)
 
     def adapt(self, signals: np.ndarray) -> None:
-        """Standardise by these `[candidates, signals]`. One that never varies is ignored."""
+        """Fit the standardisation to `[candidates, signals]`. A constant signal is ignored."""
         spread = signals.std(axis=0, dtype=np.float64)
         self.centre.assign(signals.mean(axis=0, dtype=np.float64))
         self.scale.assign((spread > 1e-6) / np.maximum(spread, 0.05))
@@ -49,7 +49,7 @@ class SignalNetwork(Layer):
 
 
 def centred(values: Tensor, present: Tensor) -> Tensor:
-    """`[lists, candidates, ...]` less each list's mean, and 0 where not `present`."""
+    """Subtract each list's mean from `[lists, candidates, ...]`; 0 where not `present`."""
     values = ops.where(present, values, 0.0)
     count = ops.maximum(ops.sum(ops.cast(present, values.dtype), axis=1, keepdims=True), 1.0)
     return ops.where(present, values - ops.sum(values, axis=1, keepdims=True) / count, 0.0)

@@ -158,8 +158,11 @@ def _pooled_places(length: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _cells_read(height: Tensor, width: Tensor) -> Tensor:
-    """`[49, 81]`: the 3x3 cells around each place of each window, numbered from 1 in a plane of
-    `height x width`. A cell outside it gets a number far below 0."""
+    """Index the 3x3 cells around each place of each pooling window, as `[49, 81]`.
+
+    Cells are numbered from 1 in a plane of `height x width`. One outside it gets a number far below
+    0.
+    """
     steps = np.indices((3, 3), "int32").reshape(2, -1) - 1
     rows, columns = (
         (places[..., None] + step).reshape(WINDOWS**2, -1)

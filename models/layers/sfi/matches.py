@@ -29,6 +29,7 @@ class Pairing(NamedTuple):
     history_words: Tensor | None = None
 
     def first_clicks(self, count: Tensor) -> "Pairing":
+        """The same pairing with only the first `count` clicks of each group."""
         return self._replace(click_slots=self.click_slots[:, :count], gates=self.gates[:, :count])
 
 
@@ -85,7 +86,7 @@ def word_matches(pairing: Pairing) -> Tensor:
 
 
 def _by_group(pairing: Pairing) -> Tensor:
-    """Dot products `[groups, levels, click slots, candidate slots]`."""
+    """Each group's dot products of words: `[groups, levels, click slots, candidate slots]`."""
     candidates = _by_level(pairing.candidate_words, pairing.candidate_slots)
     return _by_level(pairing.click_words, pairing.click_slots) @ ops.swapaxes(candidates, 2, 3)
 

@@ -13,6 +13,7 @@ EPSILON = 1e-5
 
 @ops.custom_gradient
 def _unit_variance(centred: Tensor) -> tuple[Tensor, Callable[..., Tensor]]:
+    """Scale centred rows to variance 1, with a hand-written gradient."""
     scale = ops.rsqrt(ops.mean(ops.square(centred), axis=-1, keepdims=True) + EPSILON)
     normalised = centred * scale
 
