@@ -61,6 +61,7 @@ def _skip_tensorflow() -> None:
 
 
 def _call(flags: argparse.Namespace) -> Sequence[Ranked | Recommendation]:
+    """Send the request that the flags describe, and return its results."""
     certificates = _read(flags.ca_file) if flags.ca_file else None
     with Client(
         flags.address, flags.model, timeout=flags.timeout, tls=flags.tls, certificates=certificates
@@ -94,6 +95,7 @@ def _ids(arguments: list[str], client: Client, articles: list[Article]) -> list[
 
 
 def _unknown(ids: list[str], client: Client, articles: list[Article]) -> list[str]:
+    """Ask the server which of `ids` it does not know, counting the sent `articles` as known."""
     ranked = client.rank([], ids, articles=articles) if ids else []
     return [result.id for result in ranked if not result.known]
 

@@ -58,7 +58,7 @@ class Client:
         user: str = "",
         articles: Iterable[Article] = (),
     ) -> list[Ranked]:
-        """The candidates, best first and unknown ones last.
+        """Score the candidates for this reader, and return them best first, unknown ones last.
 
         `articles` may be among the candidates or the history, and count for this call only.
         """
@@ -73,7 +73,7 @@ class Client:
     def explain(
         self, history: Iterable[str], candidates: Iterable[str], *, user: str = ""
     ) -> list[Explanation]:
-        """As `rank`, with the past clicks behind each score."""
+        """Rank the candidates, and give the past clicks behind each score."""
         candidates = _listed(candidates)
         inputs = {"user": user, "history": _joined(history), "candidates": _joined(candidates)}
         row = self._connection.predict("explain", inputs)
@@ -108,12 +108,14 @@ class Client:
 
 
 def _listed(ids: Iterable[str]) -> list[str]:
+    """Return `ids` as a list. Refuses a single string, which would be split into characters."""
     if isinstance(ids, str):
         raise RequestError('Give ids as a list, such as ["N1", "N2"], not as one string.')
     return list(ids)
 
 
 def _joined(ids: Iterable[str]) -> str:
+    """Join ids with spaces for a request, escaping any whitespace inside them."""
     ids = _listed(ids)
     text = " ".join(map(str, ids))
     # Most ids need no packing, and checking them together is quicker.
@@ -121,17 +123,20 @@ def _joined(ids: Iterable[str]) -> str:
 
 
 def _packed(article: str) -> str:
+    """Check one article id, and escape its whitespace."""
     if not isinstance(article, str) or not (packed := pack_id(article)):
         raise RequestError(f"{article!r} is not an id: an id is a string that is not empty.")
     return packed
 
 
 def _scores(row: dict[str, Any]) -> list[float | None]:
+    """Each candidate's score from a reader's reply; None for an unknown article."""
     scores, known = (row[name][: row["count"]].tolist() for name in ("scores", "known"))
     return [score if is_known else None for score, is_known in zip(scores, known, strict=True)]
 
 
 def _clicks(row: dict[str, Any], candidate: int) -> tuple[Click, ...]:
+    """The past clicks with a positive weight for this candidate, heaviest first."""
     weights = row["weights"][candidate, : row["click_count"]].tolist()
     clicks = [
         Click(_id(row["click_ids"][n]), _text(row["click_titles"][n]), weight)
@@ -146,6 +151,7 @@ def _best_first(results: list[Result]) -> list[Result]:
 
 
 def _id(value: bytes) -> str:
+    """Decode an id from a reply, and restore its whitespace."""
     return unpack_id(_text(value))
 
 

@@ -65,12 +65,14 @@ class Connection:
         return row
 
     def _overloaded(self, details: str) -> ServingError:
+        """Return, for the caller to raise, the error that the server is overloaded."""
         return ServingError(
             f"The server at {self.address} is overloaded. Try again later, or add replicas. "
             f"It says: {details}"
         )
 
     def _error_for(self, code: grpc.StatusCode, details: str, signature: str) -> ServingError:
+        """Translate a failed gRPC call into an exception that says what to do, and return it."""
         server = f"The server at {self.address}"
         match code:
             case grpc.StatusCode.RESOURCE_EXHAUSTED:

@@ -9,11 +9,13 @@ REASONS_SHOWN = 3
 
 
 def table(results: Sequence[Ranked | Recommendation]) -> str:
+    """Format results as lines of text, with control characters escaped."""
     # A title with a line break in it must not pass for another result.
     return "\n".join(printable(line).replace("\n", r"\n") for line in _lines(results))
 
 
 def _lines(results: Sequence[Ranked | Recommendation]) -> Iterator[str]:
+    """Yield a line for each result, and lines for the reasons of an explanation."""
     width = max((len(result.id) for result in results), default=0)
     for place, result in enumerate(results, 1):
         if result.score is None:

@@ -35,6 +35,7 @@ class Ranked:
 
     @property
     def known(self) -> bool:
+        """Whether the server scored the article: false if it is unknown or withdrawn."""
         return self.score is not None
 
 

@@ -49,6 +49,7 @@ def export(
 
     @tf.function(input_signature=[specs], autograph=False)
     def encode_features(features: dict[str, Tensor]) -> Encoded:
+        """Encode featurised articles for the ranker and, if there is one, the retriever."""
         encoded = encoding.encode(ranker, features)
         if retriever:
             titles = retriever.titles(features["title"])
@@ -97,6 +98,7 @@ def _traced(method: Any, device: str | None) -> Any:
 
     @wraps(method)
     def checked(*strings: Tensor) -> Any:
+        """Check the number of readers, and then run the signature."""
         with tf.device(device):
             return method(*check_readers(strings))
 

@@ -25,6 +25,8 @@ class CpuScorer:
 
     def __init__(self, ranker: Ranker, table: Mapping[str, tf.Variable]) -> None:
         def frozen(step: Callable[..., Any], *inputs: Any) -> Any:
+            """Wrap a scoring step as a graph function in which small weights are constants."""
+
             def run(*arguments: Any) -> Any:
                 with _WeightsAsConstants():
                     return step(ranker, *arguments)
@@ -50,12 +52,14 @@ class CpuScorer:
         table = read(self.table)
 
         def articles_of(reader: Tensor) -> scoring.ArticlesAt:
+            """Return a function that looks up this reader's rows, sent articles included."""
             if sent is None:
                 return partial(select, table)
             used = sent.among(tf.concat([history[reader], candidates[reader]], 0))
             encoded = sent.encode_rows(used)
 
             def articles_at(rows: Tensor) -> Encoded:
+                """The encoded articles at `rows`, each from the catalog or from the request."""
                 own = rows >= sent.first
                 from_catalog = select(table, tf.where(own, 0, rows))
                 from_reader = select(encoded, tf.where(own, tf.searchsorted(used, rows) + 1, 0))

@@ -43,7 +43,7 @@ class EncodedCatalog(tf.Module):
 
 
 def read(variables: Mapping[str, tf.Variable]) -> dict[str, Tensor]:
-    """Views of the variables. Gathering from a variable itself makes later reads copy it."""
+    """Read each variable as a tensor. Gathering from a variable makes later reads copy it."""
     return {name: variable.value() for name, variable in variables.items()}
 
 
@@ -136,4 +136,5 @@ def _hashes(texts: Tensor) -> Tensor:
 
 
 def _resizable(values: Tensor, name: str) -> tf.Variable:
+    """A frozen variable whose number of rows can change."""
     return tf.Variable(values, trainable=False, name=name, shape=[None, *values.shape[1:]])

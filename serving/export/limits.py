@@ -9,7 +9,7 @@ from serving.settings import MAX_READERS, OVER_TOTAL
 
 
 def check_readers(inputs: Sequence[Tensor]) -> list[Tensor]:
-    """`inputs`, after failing the call if they hold too many readers or differ in length.
+    """Return `inputs`, but fail the call if they hold too many readers or differ in length.
 
     TF Serving checks both only when its batcher is on, and then before it merges requests, so
     this never fails another caller.
@@ -33,7 +33,7 @@ def over_reader_limit(sizes: Tensor, limit: int, name: str, unit: str) -> Tensor
 def over_total_limit(
     error: Tensor, sizes: Tensor, limit: int, unit: str, padded: bool = False
 ) -> Tensor:
-    """`error`, with the larger readers refused too if the remaining `sizes` add up to over `limit`.
+    """Add an error for the larger readers if the accepted `sizes` total more than `limit`.
 
     A reader within an equal share of the limit is never refused, because TF Serving's batcher may
     have merged that reader with another caller's. With `padded`, each counts as the largest.

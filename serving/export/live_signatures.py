@@ -74,7 +74,11 @@ class LiveSignatures(Signatures):
         }
 
     def _recommendation_weights(self) -> tuple[Tensor, Tensor]:
-        """Scores the snapshot's articles as a new visitor had them, and any other by its age."""
+        """The content scores' weight in `recommend`, and a prior score for each catalog row.
+
+        An article in the snapshot has a new visitor's score for it, and any other a score by its
+        age.
+        """
         listing = read(self.catalog.listing)
         best_first = np.sort(self.snapshot_scores)[::-1].tolist() or [0.0]
         since = tf.cast(listing["news_times"] - self.snapshot.time, tf.float32)
@@ -88,6 +92,7 @@ class LiveSignatures(Signatures):
     def _rank_with_signals(
         self, task: str, user: Tensor, history: Tensor, candidates: Tensor, signals: Tensor
     ) -> Outputs:
+        """Score candidates by their signals, and add content scores for the best of them."""
         listing = read(self.catalog.listing)
         request = read_request(history, candidates)
         expected = request.candidates.row_lengths() * _BYTES_A_CANDIDATE
@@ -115,7 +120,7 @@ class LiveSignatures(Signatures):
         }
 
     def _signal_scores(self, task: str, signals: Tensor, usable: Tensor) -> Tensor:
-        """`[readers, candidates]`. Each reader is scored alone, so none can affect another."""
+        """Score each reader's `usable` candidates from their signals, one reader at a time."""
 
         def score_reader(reader: Tensor) -> Tensor:
             places = tf.where(usable[reader])

@@ -37,7 +37,7 @@ class Export:
         return {name: values.numpy() for name, values in outputs.items()}
 
     def load_catalog(self, articles: Any, withdrawn: Collection[str] = ()) -> int:
-        """Replace the catalog, in memory; see `encoded_catalog.load_catalog`."""
+        """Replace the catalog in memory, and return how many articles had to be encoded."""
         return load_catalog(self._root.catalog, self._root.encode, articles, withdrawn)
 
     def save(self, folder: Path) -> None:

@@ -35,11 +35,11 @@ class SentRows(NamedTuple):
     encode: Callable[[dict[str, Tensor]], Encoded]
 
     def among(self, rows: Tensor) -> Tensor:
-        """The distinct sent ones of `rows`, in order."""
+        """Those of `rows` that are sent articles, sorted and without repeats."""
         return tf.sort(tf.unique(tf.boolean_mask(rows, rows >= self.first)).y)
 
     def encode_rows(self, rows: Tensor) -> Encoded:
-        """A table of the placeholder article and then the sent articles `rows`."""
+        """Encode the sent articles at `rows`, after the placeholder article in row 0."""
         columns = {
             name: tf.gather(texts, rows - self.first) for name, texts in self.columns.items()
         }
@@ -80,7 +80,7 @@ def parse_articles(serialized: Tensor) -> SentArticles:
     readers = places.value_rowids()
 
     def column(values: tf.RaggedTensor) -> Tensor:
-        """A column that a reader left out is empty text."""
+        """One field of every accepted article, with empty text where a reader left it out."""
         sent = tf.gather(values.row_lengths() > 0, readers)
         index = tf.where(sent, 1 + tf.gather(values.row_splits, readers) + places.values, 0)
         return tf.gather(tf.concat([[""], values.values], 0), index)
@@ -110,6 +110,7 @@ def _is_readable(serialized: Tensor) -> Tensor:
     count = tf.size(padded, tf.int64)
 
     def parses(reader: Tensor) -> tuple[Tensor, Tensor]:
+        """Parse one reader's example, so that the dataset drops the reader if that fails."""
         return reader, tf.io.parse_single_example(padded[reader], _EXAMPLE)["id"].dense_shape
 
     # Left to itself, a dataset optimises its graph again on every call.

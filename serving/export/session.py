@@ -49,6 +49,7 @@ class Session:
         return self.run(signature, {name: as_bytes(values) for name, values in inputs.items()})
 
     def run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Run `signature` on arrays of `bytes`, and return its outputs by name."""
         definition = self.signatures[signature]
         if signature not in self._callables:
             self._callables[signature] = self._compile(definition)
@@ -56,6 +57,7 @@ class Session:
         return dict(zip(sorted(definition.outputs), outputs, strict=True))
 
     def replay(self, request: PredictRequest) -> dict[str, np.ndarray]:
+        """Run a `PredictRequest`, such as a warm-up request, and return its outputs."""
         inputs = {name: read_tensor(tensor) for name, tensor in request.inputs.items()}
         return self.run(request.model_spec.signature_name or DEFAULT_SIGNATURE, inputs)
 
@@ -82,6 +84,7 @@ class Session:
         )
 
     def _compile(self, signature: SignatureDef) -> Callable[..., list[np.ndarray]]:
+        """Make a fast callable for a signature. Its inputs and outputs are sorted by name."""
         # The public `make_callable` falls back to the slow `Session.run` whenever there are feeds.
         options = CallableOptions(
             feed=[signature.inputs[name].name for name in sorted(signature.inputs)],

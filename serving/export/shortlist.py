@@ -26,6 +26,7 @@ def shortlists(
     pool_categories = tf.gather(listing["category_numbers"], pool)
 
     def shortlist(reader: Tensor) -> Tensor:
+        """One reader's best allowed rows, padded with 0 to `size`."""
         category = categories[reader]
         in_category = (category == 0) | (pool_categories == category)
         allowed = tf.where(in_category & ~is_among(pool, tf.sort(read[reader])))[:, 0]
@@ -39,7 +40,7 @@ def shortlists(
 
 
 def best_of_each_story(scores: Tensor, rows: Tensor, stories: Tensor) -> tf.RaggedTensor:
-    """Places in each reader's padded `rows`, best first, without a story's further articles."""
+    """The places in each reader's `rows` of the best article of each story, best first."""
     order = tf.math.top_k(scores, tf.shape(scores)[1]).indices
     ranked = tf.gather(rows, order, batch_dims=1)
     readers = tf.range(tf.shape(rows, tf.int64)[0])[:, None]

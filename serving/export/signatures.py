@@ -74,6 +74,7 @@ class Signatures:
         first_sent = tf.size(listing["ids"])
 
         def rows_of(ids: tf.RaggedTensor) -> tf.RaggedTensor:
+            """Each id's row: that of the article sent with the request, or else the catalog's."""
             place = find_sent(sent, ids)
             own = (place >= 0) & ~is_withdrawn(listing, ids.values)
             return ids.with_values(tf.where(own, first_sent + place, find(listing, ids.values)))
@@ -93,6 +94,7 @@ class Signatures:
         places = places[:, : self.settings.recommendations]
 
         def chosen(values: Tensor, padding: object) -> Tensor:
+            """Gather `values` at the recommended places, padded with `padding`."""
             indices = tf.stack([places.value_rowids(), tf.cast(places.values, tf.int64)], axis=1)
             return places.with_values(tf.gather_nd(values, indices)).to_tensor(padding)
 
@@ -113,7 +115,7 @@ class Signatures:
         return 1.0, tf.zeros(tf.size(listing["ids"]))
 
     def _shortlisted(self, history: Tensor, category: Tensor, priors: Tensor) -> Request:
-        """A request for the retriever's picks. `priors` is added to its scores for the pool."""
+        """Build a request whose candidates the retriever picks, adding `priors` to its scores."""
         assert self.retriever is not None
         listing = read(self.catalog.listing)
         categories, error = find_categories(listing, category)
@@ -139,6 +141,7 @@ class Signatures:
     def _rank(
         self, user: Tensor, request: Request, sent: SentRows | None = None, explain: bool = False
     ) -> Outputs:
+        """Score a request of catalog rows, and return the outputs that signatures share."""
         history, candidates = newest_clicks(request.history), request.candidates
         users = self.featuriser.users(user)
         scores, *weights = self.scorer(history, users, candidates, sent, explain)

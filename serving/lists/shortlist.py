@@ -61,6 +61,7 @@ class Shortlister:
         return merged[np.sort(np.unique(merged, return_index=True)[1])][:size]
 
     def _crowd_favourites(self, cutoff: int) -> dict[str, np.ndarray]:
+        """The articles most clicked and most shown lately, recounted every `RECOUNT_SECONDS`."""
         cutoff -= cutoff % RECOUNT_SECONDS
         if cutoff != self._counted_at:
             self._counted_at = cutoff

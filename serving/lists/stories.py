@@ -29,7 +29,7 @@ def story_numbers(titles: Iterable[str]) -> np.ndarray:
 
 
 def _star_clusters(similar: sparse.csr_array) -> np.ndarray:
-    """The title that resembles most others takes them, and so on.
+    """Number the stories: the title with most similar titles groups them, then the next.
 
     Connected components would chain titles that follow a template into one large story.
     """
@@ -42,6 +42,7 @@ def _star_clusters(similar: sparse.csr_array) -> np.ndarray:
 
 
 def _similar_pairs(titles: list[tuple[str, ...]]) -> sparse.csr_array:
+    """A sparse matrix of which titles, given as their words, are alike enough to be one story."""
     rows = np.repeat(np.arange(len(titles)), [len(words) for words in titles])
     columns, vocabulary = pd.factorize(np.array([w for words in titles for w in words], object))
     frequency = np.bincount(columns)[columns]

@@ -61,6 +61,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _parse(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """Parse and check the flags. A wrong one ends the program."""
     flags, unknown = parser.parse_known_args()
     if unknown:
         parser.error(f"the stand-in has only the flags above, and not {' '.join(unknown)}")

@@ -67,6 +67,7 @@ class CancellableSession(Session):
     def _run(
         self, signature: str, inputs: Mapping[str, np.ndarray], cancellable: bool
     ) -> dict[str, np.ndarray]:
+        """Run a signature, on the thread pool for long runs if it is `cancellable`."""
         tensors = self.signatures[signature].inputs
         feeds = {tensors[name].name: values for name, values in inputs.items()}
         options = RunOptions(inter_op_thread_pool=int(cancellable))

@@ -45,6 +45,8 @@ def grpc_server(service: ModelService, workers: ThreadPoolExecutor) -> grpc.Serv
 
 
 def _handler(call: Callable[[Any, Event], Any]) -> Callable[[Any, grpc.ServicerContext], Any]:
+    """Wrap `call(request, abandoned)` as a gRPC method. A `Refusal` becomes its status."""
+
     def handle(request: Any, context: grpc.ServicerContext) -> Any:
         abandoned = Event()
         # gRPC calls back when the call ends for any reason, and returns False if it has ended.

@@ -37,6 +37,8 @@ def rest_app(service: ModelService, workers: ThreadPoolExecutor) -> web.Applicat
     """Build the REST application, whose calls run on `workers`."""
 
     def handler(endpoint: Endpoint) -> Handler:
+        """Wrap an endpoint as an aiohttp handler that runs it on a worker thread."""
+
         async def handle(request: web.Request) -> web.Response:
             spec = ModelSpec(name=request.match_info["model"])
             if "version" in request.match_info:
@@ -63,6 +65,7 @@ def rest_app(service: ModelService, workers: ThreadPoolExecutor) -> web.Applicat
 def _answer(
     endpoint: Endpoint, service: ModelService, spec: ModelSpec, body: bytes, abandoned: Event
 ) -> web.Response:
+    """Call an endpoint, and return its JSON, or its `Refusal` as an HTTP error."""
     try:
         return web.json_response(text=endpoint(service, spec, body, abandoned))
     except Refusal as refusal:
@@ -71,6 +74,7 @@ def _answer(
 
 
 def _predict(service: ModelService, spec: ModelSpec, body: bytes, abandoned: Event) -> str:
+    """Answer a JSON Predict request, in the format that it came in: rows or columns."""
     document = rest_json.parse_body(body)
     name = document.get("signature_name") or DEFAULT_SIGNATURE
     signatures = service.find(spec).session.signatures
@@ -84,12 +88,14 @@ def _predict(service: ModelService, spec: ModelSpec, body: bytes, abandoned: Eve
 
 
 def _metadata(service: ModelService, spec: ModelSpec, body: bytes, abandoned: Event) -> str:
+    """The model's signatures, as JSON."""
     request = GetModelMetadataRequest(model_spec=spec, metadata_field=["signature_def"])
     response = service.metadata(request)
     return MessageToJson(response, preserving_proto_field_name=True)
 
 
 def _status(service: ModelService, spec: ModelSpec, body: bytes, abandoned: Event) -> str:
+    """The state of the model's versions, as JSON."""
     response = service.status(GetModelStatusRequest(model_spec=spec))
     return MessageToJson(
         response, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
@@ -98,6 +104,7 @@ def _status(service: ModelService, spec: ModelSpec, body: bytes, abandoned: Even
 
 @web.middleware
 async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Answer an oversized request or an unknown route with a JSON error."""
     try:
         return await handler(request)
     except web.HTTPRequestEntityTooLarge:

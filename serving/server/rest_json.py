@@ -13,6 +13,7 @@ from serving.server.refusal import Refusal
 
 
 def parse_body(body: bytes) -> dict[str, Any]:
+    """Parse a request's body as a JSON object, or raise a `Refusal`."""
     try:
         document = json.loads(body)
     except (ValueError, RecursionError) as error:
@@ -53,6 +54,7 @@ def write_outputs(response: PredictResponse, by_rows: bool) -> str:
 
 
 def _columns_of_rows(rows: Any, names: Collection[str]) -> dict[str, list[Any]]:
+    """Check a request's `instances`, and turn them into a list for each input."""
     if not isinstance(rows, list):
         raise Refusal("Expecting 'instances' to be an list/array")
     if not rows:
@@ -67,6 +69,7 @@ def _columns_of_rows(rows: Any, names: Collection[str]) -> dict[str, list[Any]]:
 
 
 def _columns(inputs: Any, names: Collection[str]) -> dict[str, list[Any]]:
+    """Check that a request's `inputs` has a list for each of `names`, and return it."""
     if not isinstance(inputs, dict):
         raise Refusal(
             "inputs is a plain value/list, but expecting an object as multiple input tensors "
@@ -81,6 +84,7 @@ def _columns(inputs: Any, names: Collection[str]) -> dict[str, list[Any]]:
 
 
 def _read_string(value: Any, name: str) -> bytes:
+    """The bytes of a JSON string, or of `{"b64": ...}`. Refuses anything else."""
     try:
         match value:
             case str():
@@ -96,6 +100,7 @@ def _read_string(value: Any, name: str) -> bytes:
 
 
 def _as_json(row: np.ndarray | bytes) -> str:
+    """One reader's row of an output, as JSON text."""
     values = np.asarray(row, object if isinstance(row, bytes) else None)
     if values.dtype == np.float32:
         # The shortest decimals that read back as the same float32. Padding repeats one value.
@@ -105,8 +110,10 @@ def _as_json(row: np.ndarray | bytes) -> str:
 
 
 def _list(items: Iterable[str]) -> str:
+    """Join JSON texts into a JSON array."""
     return f"[{', '.join(items)}]"
 
 
 def _object(members: Iterable[tuple[str, str]]) -> str:
+    """Join pairs of a name and a JSON text into a JSON object."""
     return "{" + ", ".join(f"{json.dumps(name)}: {value}" for name, value in members) + "}"

@@ -71,6 +71,7 @@ async def serve(flags: Namespace) -> None:
 
 
 async def _poll_models(models: list[ServedModel], seconds: float, stopping: asyncio.Event) -> None:
+    """Look for new versions every `seconds`, or never if it is 0, until `stopping` is set."""
     while not stopping.is_set():
         try:
             await asyncio.wait_for(stopping.wait(), seconds or None)
@@ -82,6 +83,7 @@ async def _poll_models(models: list[ServedModel], seconds: float, stopping: asyn
 
 
 def _models(flags: Namespace) -> list[ServedModel]:
+    """The models that the flags name, not yet loaded. Refuses a wrong folder."""
     if flags.model_config_file:
         paths = _read_model_config(flags.model_config_file)
     else:
@@ -99,6 +101,7 @@ def _models(flags: Namespace) -> list[ServedModel]:
 
 
 def _read_model_config(path: Path) -> dict[str, Path]:
+    """Read TF Serving's model config file, as each model's folder by its name."""
     try:
         models = text_format.Parse(path.read_bytes(), ModelServerConfig()).model_config_list.config
     except (OSError, ValueError, text_format.ParseError) as error:
@@ -114,6 +117,7 @@ def _read_model_config(path: Path) -> dict[str, Path]:
 
 
 def _listen(host: str, port: int, flag: str) -> socket.socket:
+    """Open a listening socket. If that fails, the error suggests changing `flag`."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family)

@@ -63,6 +63,7 @@ class ModelService:
         return response
 
     def metadata(self, request: GetModelMetadataRequest) -> GetModelMetadataResponse:
+        """Answer GetModelMetadata with the model's signatures."""
         _require_model_spec(request)
         if not request.metadata_field:
             raise Refusal("GetModelMetadataRequest must specify at least one metadata_field")
@@ -77,6 +78,7 @@ class ModelService:
         return response
 
     def status(self, request: GetModelStatusRequest) -> GetModelStatusResponse:
+        """Answer GetModelStatus with the state of the model's versions."""
         _require_model_spec(request)
         spec = request.model_spec
         statuses = self.models[spec.name].statuses() if spec.name in self.models else []
@@ -112,6 +114,7 @@ def _require_model_spec(
 
 
 def _read_inputs(request: PredictRequest, signature: SignatureDef) -> dict[str, np.ndarray]:
+    """The request's inputs as arrays. Raises a `Refusal` unless they fit the signature."""
     sent, needed = set(request.inputs), set(signature.inputs)
     if len(sent) != len(needed):
         raise Refusal(
@@ -144,6 +147,7 @@ def _read_inputs(request: PredictRequest, signature: SignatureDef) -> dict[str, 
 
 
 def _wanted_outputs(request: PredictRequest, signature: SignatureDef) -> list[str]:
+    """The names in the request's `output_filter`, checked; all outputs if it is empty."""
     wanted: list[str] = []
     for name in request.output_filter:
         if name not in signature.outputs:
@@ -158,4 +162,5 @@ def _wanted_outputs(request: PredictRequest, signature: SignatureDef) -> list[st
 
 
 def _braced(names: Iterable[str]) -> str:
+    """Format names as TF Serving's messages do: `{a,b}`."""
     return "{" + ",".join(sorted(names)) + "}"

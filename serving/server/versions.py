@@ -73,6 +73,7 @@ class ServedModel:
         return statuses
 
     def _folders(self) -> list[Path]:
+        """The numbered folders under the base path, highest first."""
         numbered = [path for path in self.base_path.glob("*") if path.name.isdecimal()]
         return sorted(numbered, key=lambda path: int(path.name), reverse=True)
 
@@ -92,6 +93,7 @@ class ServedModel:
 
 
 def _version_in(folder: Path) -> VersionFolder:
+    """Record a version folder's files with their sizes and times, so that changes show."""
     stats = {path: path.stat() for path in folder.rglob("*")}
     files = frozenset((path, stat.st_size, stat.st_mtime_ns) for path, stat in stats.items())
     return VersionFolder(int(folder.name), folder, files)

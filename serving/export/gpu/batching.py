@@ -24,6 +24,7 @@ class GroupedBatch(NamedTuple):
         """The block that begins with group `start`."""
 
         def cut(values: Tensor, first: Tensor, size: int, *rest: int) -> Tensor:
+            """Slice `size` rows from `first` on, with a fixed shape."""
             return tf.ensure_shape(values[first : first + size], [size, *rest])
 
         reader = self.readers[start]
@@ -35,7 +36,7 @@ class GroupedBatch(NamedTuple):
         )
 
     def end(self, shape: BlockShape, start: Tensor) -> Tensor:
-        """The first group that this block has no room for, or whose reader it has no room for."""
+        """The number of the first group that does not fit in the block beginning at `start`."""
         return tf.minimum(
             start + shape.groups, self.first_groups[self.readers[start] + shape.readers]
         )
@@ -72,16 +73,18 @@ def map_blocks(
     shapes: Sequence[BlockShape],
     tails: Sequence[list[int]],
 ) -> list[Tensor]:
-    """Join the results of `compute`, each `[groups, GROUP_SIZE, *tail]`, as `[places, *tail]`.
+    """Run `compute` on each block, and join its `[groups, GROUP_SIZE, *tail]` results.
 
     `shapes` ascend. Each, from the largest, takes blocks until the next could hold all the rest.
     """
     total = batch.first_groups[-1]
 
     def is_needed(smaller: BlockShape | None, start: Tensor, *_: Tensor) -> Tensor:
+        """Whether the groups from `start` on are too many for one block of the `smaller` shape."""
         return (batch.end(smaller, start) if smaller else start) < total
 
     def step(shape: BlockShape, start: Tensor, count: Tensor, arrays: list) -> tuple:
+        """Compute the block at `start`, and append its results to `arrays`."""
         results, end = compute(shape, batch.block(shape, start)), batch.end(shape, start)
         arrays = [
             array.write(count, tf.reshape(values[: end - start], [-1, *tail]))
@@ -99,7 +102,7 @@ def map_blocks(
 
 
 def _growing_array(tail: list[int]) -> tf.TensorArray:
-    """Starts with an empty element, so that a batch with no candidates has something to join."""
+    """A `TensorArray` that starts with one empty element, so that it can always be joined."""
     array = tf.TensorArray(
         tf.float32, 1, dynamic_size=True, infer_shape=False, element_shape=[None, *tail]
     )

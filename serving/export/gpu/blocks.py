@@ -35,7 +35,7 @@ class Block(NamedTuple):
         return cls(*(tf.zeros(each, tf.int64) for each in shapes))
 
     def rows(self) -> Tensor:
-        """The row of every click and then of every candidate."""
+        """The article row of every click and then of every candidate, as one flat tensor."""
         rows = [tf.reshape(each, [-1]) for each in (self.history, self.candidates)]
         return tf.maximum(tf.concat(rows, 0), 0)
 
@@ -54,7 +54,7 @@ def as_int64(table: Encoded) -> Encoded:
 
 
 def score_block(ranker: Ranker, block: Block, articles: Encoded) -> tuple[Tensor, Tensor]:
-    """Scores `[groups, GROUP_SIZE]` and click weights `[groups, GROUP_SIZE, 50]`.
+    """Return a block's scores `[groups, GROUP_SIZE]`, and click weights with an axis of 50.
 
     `articles` are `gather_padded` at `block.rows()`.
     """
@@ -66,6 +66,7 @@ def score_block(ranker: Ranker, block: Block, articles: Encoded) -> tuple[Tensor
     clicks = block.history.shape.num_elements()
 
     def part(places: slice, shape: tf.TensorShape) -> Encoded:
+        """The articles at `places`, the clicks or the candidates, reshaped to `shape`."""
         return {
             name: values if name == WORDS else tf.reshape(values[places], shape + values.shape[1:])
             for name, values in articles.items()
@@ -95,4 +96,5 @@ def _flat_words(articles: Encoded, dtype: str) -> Encoded:
 
 
 def _recast(values: Tensor, old: tf.DType, new: tf.DType) -> Tensor:
+    """Cast `values` to `new` if their type is `old`."""
     return tf.cast(values, new) if values.dtype == old else values

@@ -15,7 +15,10 @@ HOST = "/device:CPU:0"
 
 
 def keep_listing_on_host(folder: Path) -> None:
-    """Pin those variables in a SavedModel. Saving can only pin all variables or none."""
+    """Edit a SavedModel so that its look-up variables stay on the CPU.
+
+    The options for saving can only pin all variables or none.
+    """
     path = folder / "saved_model.pb"
     model = SavedModel.FromString(path.read_bytes())
     for node in model.meta_graphs[0].graph_def.node:

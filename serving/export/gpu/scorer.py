@@ -22,7 +22,10 @@ LARGEST_TENSOR = 2**28
 
 
 class GpuScorer:
-    """`table` holds the catalog's encoded articles, with int64 in place of int32."""
+    """Scores batches of readers with programs that XLA compiles for a GPU.
+
+    `table` holds the catalog's encoded articles, with int64 in place of int32.
+    """
 
     def __init__(self, ranker: Ranker, table: Mapping[str, tf.Variable]) -> None:
         self.table = table
@@ -57,6 +60,7 @@ class GpuScorer:
         batch = group(history, users, candidates, shapes[-1])
 
         def score(shape: BlockShape, block: Block) -> Sequence[Tensor]:
+            """Gather one block's articles, and run the program for its shape."""
             if sent:
                 articles = _gather_from_both(table, encoded, first_sent, block.rows())
             else:
@@ -70,6 +74,7 @@ class GpuScorer:
 
 
 def _compile(ranker: Ranker, table: Encoded, shape: BlockShape) -> Program:
+    """Compile the ranker for one shape of block. Raises an `InputError` if XLA cannot."""
     block = Block.zeros(shape)
     try:
         return Program(partial(score_block, ranker), block, gather_padded(table, block.rows()))
@@ -81,13 +86,13 @@ def _compile(ranker: Ranker, table: Encoded, shape: BlockShape) -> Program:
 
 
 def _renumber(rows: Tensor, sent: SentRows, used: Tensor) -> Tensor:
-    """`rows`, with the sent ones counting only those that are `used`."""
+    """Renumber the sent articles in `rows` by their place in `used`, from `sent.first` on."""
     places = tf.reshape(tf.searchsorted(used, tf.reshape(rows, [-1])), tf.shape(rows))
     return tf.where(rows >= sent.first, sent.first + places, rows)
 
 
 def _gather_from_both(catalog: Encoded, sent: Encoded, first_sent: Tensor, rows: Tensor) -> Encoded:
-    """`gather_padded`, where row `first_sent` is the first after the placeholder in `sent`."""
+    """Gather `rows` from the catalog or, from `first_sent` on, from the sent articles."""
     own = rows >= first_sent
     zero = tf.zeros_like(rows)
     from_catalog = gather_padded(catalog, tf.where(own, zero, rows))

@@ -22,7 +22,7 @@ _STABLEHLO_VERSION = "1.10.0"
 
 
 class Program:
-    """`function`, for arguments with the shapes and types of `examples`.
+    """A function compiled to StableHLO, for arguments shaped and typed like `examples`.
 
     `text` is the program. It takes the flattened arguments and then `captured`, the variables and
     tensors that the function uses. It computes in full float32 unless `tf32` is set.
@@ -57,6 +57,7 @@ class Program:
         return max(math.prod(map(int, shape.split("x")[:-1])) for shape in shapes)
 
     def _call_module(self, inputs: list[Tensor]) -> list[Tensor]:
+        """Run the serialized program through the `XlaCallModule` op."""
         outputs = tf.nest.flatten(self._outputs)
         results = xla.call_module(
             inputs,
@@ -73,6 +74,7 @@ class Program:
 
 @contextmanager
 def _tf32(enabled: bool) -> Iterator[None]:
+    """Turn TensorFloat-32 on or off until the block ends."""
     before = tf.config.experimental.tensor_float_32_execution_enabled()
     tf.config.experimental.enable_tensor_float_32_execution(enabled)
     try:
