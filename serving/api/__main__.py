@@ -33,6 +33,7 @@ def main() -> None:
 
 
 def _serve(flags: argparse.Namespace) -> None:
+    """Start the API as the flags say, and run it until it is stopped."""
     gc.set_threshold(_OBJECTS_TO_A_COLLECTION)
     # These are imported late, so that help and mistakes are answered at once.
     from serving.api.model_choice import choose_shares
@@ -63,7 +64,7 @@ def _serve(flags: argparse.Namespace) -> None:
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    """A bound socket. It refuses connections until the service has loaded."""
+    """Bind a socket to the address. It refuses connections until the service has loaded."""
     listener = socket.socket(
         socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP
     )
@@ -78,6 +79,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _positive(text: str) -> float:
+    """Parse a flag's value as a finite number above 0."""
     if not 0 < float(text) < math.inf:
         raise argparse.ArgumentTypeError("give a number above 0")
     return float(text)

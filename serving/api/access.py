@@ -28,7 +28,10 @@ class Keys(NamedTuple):
 
 
 def read_keys(root: Path) -> Keys:
-    """The keys from the environment. Without a full one there, the root's, which is made once."""
+    """Read the API keys from the environment.
+
+    Without a full key there, it is the one in the root, which is created on first use.
+    """
     full, site = (os.environ.get(f"NEWSSTAND_{kind}_KEY", "").strip() for kind in ("API", "SITE"))
     path = root / KEY_FILE
     if not full:
@@ -54,6 +57,7 @@ class AccessControl:
         started, status, received = time.perf_counter(), 500, 0
 
         async def limited_receive() -> Message:
+            """Receive the next part of the body, and raise 413 once it is over the limit."""
             nonlocal received
             message = await receive()
             if (received := received + len(message.get("body", b""))) > MAX_BODY_BYTES:
@@ -61,6 +65,7 @@ class AccessControl:
             return message
 
         async def noting_send(message: Message) -> None:
+            """Send a part of the response, and remember its status for the metrics."""
             nonlocal status
             status = message.get("status", status)
             await send(message)
@@ -78,6 +83,7 @@ class AccessControl:
             self.metrics.requests.labels(path, status).observe(time.perf_counter() - started)
 
     def _refusal(self, path: str, headers: dict[bytes, bytes]) -> JSONResponse | None:
+        """The error response for a wrong key, an oversized body or overload; None if allowed."""
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         key = key.strip() if scheme.lower() == b"bearer" else b""
         is_full, is_site = (

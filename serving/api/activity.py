@@ -28,7 +28,7 @@ class EventBatch(NamedTuple):
 
 
 def to_batch(events: pd.DataFrame, erasures: Erasures) -> EventBatch | None:
-    """From the rows of `read_events`; None if there are none."""
+    """Convert the rows of `read_events` to arrays; None if there are none."""
     if events.empty:
         return None
     (users, readers), (numbers, ids) = (
@@ -62,11 +62,14 @@ class Activity:
         self._readers, self._next_reader = {"": 0}, 1
 
     def reader_number(self, reader: str | None) -> int:
-        """0 for an anonymous or unknown reader."""
+        """The reader's number in the event log; 0 for an anonymous or unknown reader."""
         return self._readers.get(self.erasures.hash_of(reader), 0) if reader else 0
 
     def add(self, batch: EventBatch, numbers: np.ndarray) -> None:
-        """`numbers` are those of `batch.articles`, which the log must already have."""
+        """Add a batch of events to the log.
+
+        `numbers` are those of `batch.articles`, which the log must already have.
+        """
         for reader in batch.readers:
             if self._readers.setdefault(reader, self._next_reader) == self._next_reader:
                 self._next_reader += 1

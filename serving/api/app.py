@@ -52,6 +52,7 @@ def create_app(service: Service, keys: Keys) -> FastAPI:
 
 
 def _calls(service: Service) -> APIRouter:
+    """The routes under `/v1`."""
     router = APIRouter()
 
     @router.post("/recommend")
@@ -128,6 +129,7 @@ def _calls(service: Service) -> APIRouter:
 
 
 def _pages(service: Service) -> APIRouter:
+    """The routes that need no key: health, metrics and the console's files."""
     router = APIRouter(include_in_schema=False)
 
     @router.get("/healthz")
@@ -146,10 +148,12 @@ def _pages(service: Service) -> APIRouter:
 
 
 def _sender(file: Path) -> Any:
+    """Return an endpoint that serves one of the console's files."""
     return lambda: FileResponse(file, headers=_CONSOLE_HEADERS)
 
 
 async def _as_response(_: Request, error: Exception) -> JSONResponse:
+    """Turn an exception into a JSON error response."""
     match error:
         case ApiError():
             return error_response(str(error), error.status)

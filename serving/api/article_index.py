@@ -59,6 +59,7 @@ class ArticleIndex:
 
     @property
     def for_signals(self) -> Articles:
+        """The articles' categories and publication times, as the event log takes them."""
         return Articles(self.category, self.subcategory, self.published)
 
     def find(self, ids: Iterable[str]) -> np.ndarray:
@@ -88,6 +89,7 @@ class ArticleIndex:
         return self.listed & (self.published <= now)
 
     def in_categories(self, names: Iterable[str]) -> np.ndarray:
+        """Whether each article is in any of these categories, whatever their letter case."""
         wanted = [self._labels.get(name.casefold(), -1) for name in names]
         return np.isin(self.category, wanted)
 
@@ -118,7 +120,7 @@ class ArticleIndex:
         changed: Iterable[str],
         revisions: dict[str, int],
     ) -> None:
-        """Take in `article_rows`, their `same_stories`, and the revisions of new texts.
+        """Apply changes of the catalog: `article_rows`, their `same_stories` and `revisions`.
 
         An id that has `changed`, and is not among `rows`, has left the catalog.
         """
@@ -145,6 +147,7 @@ class ArticleIndex:
         self._tagged.clear()
 
     def _set_text(self, number: int, text: ArticleText) -> None:
+        """Replace an article's text, and update the index of tags."""
         old, self.texts[number] = self.texts[number], text
         if old.tags != text.tags:
             for tag in json.loads(old.tags):

@@ -20,7 +20,7 @@ class Batcher:
         self._running: set[asyncio.Task[None]] = set()
 
     async def answer(self, body: Asked) -> Reply:
-        """A request waits for no others if there is room to run it."""
+        """Queue a request, and return its reply. It starts at once if there is room to run it."""
         if len(self._waiting) >= MAX_WAITING:
             raise ApiError("The service is overloaded. Try again in a second.", 429)
         reply = asyncio.get_running_loop().create_future()
@@ -30,6 +30,7 @@ class Batcher:
         return await reply
 
     async def _work(self) -> None:
+        """Answer batches of waiting requests until none is left."""
         while self._waiting:
             bodies, futures = zip(*self._next_batch(), strict=True)
             try:
@@ -47,7 +48,7 @@ class Batcher:
         self._running.discard(asyncio.current_task())
 
     def _next_batch(self) -> list[_Waiting]:
-        """The oldest waiting request, and later ones of its kind."""
+        """Take from the queue the oldest request, and later ones of its kind."""
         kind, candidates = type(self._waiting[0][0]), 0
         batch: list[_Waiting] = []
         for entry in list(self._waiting):

@@ -14,12 +14,14 @@ _PACK = str.maketrans(BLANKS, PICTURES)
 
 
 def _storable(text: str) -> str:
+    """Return `text`, unless it has a zero byte, which PostgreSQL cannot store."""
     if "\0" in text:
         raise ValueError("it holds a zero byte. Remove it")
     return text
 
 
 def _packed(article: str) -> str:
+    """Check an article's id, and escape its whitespace as the catalog does."""
     if not article.strip() or set(article) & set(PICTURES):
         raise ValueError(f"an id needs a visible character, and cannot hold any of {PICTURES}")
     if article[0] == article[-1] == '"':
@@ -28,23 +30,26 @@ def _packed(article: str) -> str:
 
 
 def _headline(title: str) -> str:
+    """Return `title`, unless it is empty or a placeholder such as `null`."""
     if title.strip().lower() in ("", "null", r"\n", "none", "nan", "undefined"):
         raise ValueError(f"{title!r} is not a headline. Send the article once it has one")
     return title
 
 
 def _iso_only(value: object) -> object:
+    """Parse an ISO 8601 time. Refuses anything else, such as a number."""
     if not isinstance(value, str):
         raise ValueError("write a time in ISO 8601, as in 2025-03-31T14:05:00+02:00")
     return datetime.fromisoformat(value)
 
 
 def _in_utc(time: datetime) -> datetime:
+    """Take a time without a zone to be in UTC."""
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def since_1970(time: datetime | None, units_a_second: int = 1) -> int | None:
-    """A time as a number. A date that databases use for "never" is no time."""
+    """Seconds, or smaller units, since 1970. None for a year that stands for "never"."""
     if time is None or not 1970 < time.year < 9999:
         return None
     return int(time.timestamp() * units_a_second)

@@ -40,7 +40,11 @@ def breaking_story(replica: Replica, now: int) -> int:
 def choose_candidates(
     query: Query, replica: Replica, size: int, retrieved: np.ndarray, breaking: int
 ) -> Candidates:
-    """`size` is the shortlist's for a short list."""
+    """Choose the articles to score for one request.
+
+    `size` is the shortlist's length, which grows for a long list. `retrieved` has the retriever's
+    picks, and `breaking` is the breaking story's article, or 0.
+    """
     body = query.body
     if isinstance(body, RankBody):
         numbers = replica.articles.find(dict.fromkeys(body.candidates))
@@ -85,7 +89,7 @@ def _shortlist(
 
 
 def _to_explore(query: Query, body: RecommendBody, replica: Replica) -> list[int]:
-    """New articles that few have been shown. A reader's draw lasts for a minute."""
+    """Draw new articles that few have been shown. A reader's draw lasts for a minute."""
     log, now = replica.activity.log, int(query.request.times[0])
     random = np.random.default_rng(
         [zlib.crc32((body.user or "").encode()), now // 60, len(query.seen)]

@@ -20,6 +20,7 @@ def post_articles(engine: Engine, articles: list[PostedArticle], now: int) -> di
     sent = _frame(_merged(articles))
 
     def change(catalog: Catalog, size: int) -> Catalog:
+        """Add the articles, but refuse to unpublish much of a catalog of `size`."""
         after = catalog.with_posted(sent, now)
         removed = catalog.public(now).index.difference(after.public(now).index)
         if is_mass_withdrawal(len(removed), size):
@@ -40,13 +41,13 @@ def post_articles(engine: Engine, articles: list[PostedArticle], now: int) -> di
 
 
 def withdraw(engine: Engine, ids: list[str]) -> list[str]:
-    """Returns the ids that the catalog lacks, which stay out if they arrive later."""
+    """Withdraw articles. Returns the ids that the catalog lacks, which stay out if they come."""
     before, _ = _change(engine, ids, lambda catalog, _: catalog.with_withdrawn(ids))
     return [id_ for id_ in ids if id_ not in before.articles.index]
 
 
 def restore(engine: Engine, ids: list[str]) -> list[str]:
-    """Returns the ids that were not withdrawn."""
+    """Bring back withdrawn articles. Returns the ids that were not withdrawn."""
     before, _ = _change(engine, ids, lambda catalog, _: catalog.with_restored(ids))
     return [id_ for id_ in ids if id_ not in before.withdrawals.index]
 
@@ -78,7 +79,7 @@ def _frame(articles: list[PostedArticle]) -> pd.DataFrame:
 
 
 def _merged(articles: list[PostedArticle]) -> list[PostedArticle]:
-    """One for each id, as if its versions had been posted one by one."""
+    """Merge the versions of each article into one, as if they had been posted one by one."""
     merged: dict[str, PostedArticle] = {}
     for article in articles:
         old = merged.get(article.id, article)

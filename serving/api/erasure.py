@@ -15,10 +15,11 @@ class Erasures:
 
     @property
     def digest(self) -> str:
-        """Changes with every erasure; empty if there has been none."""
+        """A hash of all erasures, which changes with each new one; empty if there is none."""
         return self.hash_of(repr(sorted(self.times.items()))) if self.times else ""
 
     def hash_of(self, reader: str) -> str:
+        """The keyed hash (HMAC) of a reader's id."""
         return hmac.digest(self.secret.encode(), reader.encode(), "sha256").hex()
 
     def covers(self, readers: Iterable[str], times: np.ndarray) -> np.ndarray:

@@ -46,6 +46,7 @@ class EventStore:
             self.insert(database, tables.events, rows)
 
     def add_lists(self, rows: list[Row]) -> None:
+        """Store the lists that were returned to readers."""
         with self.writing() as database:
             self.insert(database, tables.lists, rows)
 
@@ -84,7 +85,7 @@ class EventStore:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """Writers take turns, so events commit in the order of their numbers.
+        """Open a transaction. Writers take turns, so events commit in the order of numbering.
 
         PostgreSQL would otherwise commit them out of order, and a replica would skip some.
         """
@@ -126,5 +127,6 @@ def read_events(
 
 
 def _clamped(event: Event, arrived: int) -> int:
+    """The event's time in microseconds; `arrived` if it is missing, later, or before 1970."""
     stated = int(event.time.timestamp() * MICROSECONDS) if event.time else arrived
     return stated if MICROSECONDS <= stated <= arrived else arrived

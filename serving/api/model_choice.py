@@ -11,7 +11,10 @@ DEFAULT_MODEL = "live"
 
 
 def choose_shares(root: Path, flags: list[str]) -> dict[str, float]:
-    """From `--model NAME[=SHARE]` flags. With none: `live`, or the root's only model."""
+    """Parse `--model NAME[=SHARE]` flags into each model's share of readers.
+
+    Without a flag, the model is the root's only one, or else `live`.
+    """
     registry = ModelRegistry(root)
     served = list(registry.served())
     shares = {}

@@ -60,6 +60,7 @@ def current_pins(replica: Replica) -> list[dict[str, Any]]:
 
 
 def _described(replica: Replica, number: int) -> dict[str, Any]:
+    """An article's id, title, category and URL, for the console."""
     text = replica.articles.texts[number]
     return {
         "id": unpack_id(text.id),

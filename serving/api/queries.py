@@ -28,6 +28,7 @@ class Query:
 
 
 def read_query(body: Asked, replica: Replica, now: float) -> Query:
+    """Turn a request into a `Query`: its reader's history, and the articles it may list."""
     articles, activity = replica.articles, replica.activity
     public = articles.is_public(now)[: len(activity.log.first_event)]
     # The next second, so that the reader's clicks of this one count.
@@ -48,6 +49,7 @@ def read_query(body: Asked, replica: Replica, now: float) -> Query:
 
 
 def _filter(query: Query, body: RecommendBody, replica: Replica, now: float) -> None:
+    """Apply the request's filters, cursor and pins to `query`, in place."""
     articles, allowed = replica.articles, query.allowed
     size = len(allowed)
     if body.categories:
@@ -78,6 +80,7 @@ def _filter(query: Query, body: RecommendBody, replica: Replica, now: float) -> 
 
 
 def _source_of(body: SimilarBody, replica: Replica, now: float) -> int:
+    """The number of the article that a `similar` request names; 404 unless it is public."""
     [number] = replica.articles.find([body.article])
     if not replica.articles.is_public(now)[number]:
         raise ApiError(

@@ -47,6 +47,7 @@ class Recommender:
         return [errors.get(place) or next(replies) for place in range(len(bodies))]
 
     async def _answer(self, queries: list[Query], now: float) -> list[Reply]:
+        """Shortlist, score and order each query's list, by trending if the model fails."""
         replica, kind = self.replica, type(queries[0].body)
         articles, fallback = replica.articles, False
         retrieved = [np.zeros(0, np.int64)] * len(queries)
@@ -81,6 +82,7 @@ class Recommender:
         ]
 
     def _reread(self, query: Query, now: float) -> Query:
+        """Build the query again if the articles or the event log in memory have been changed."""
         activity = self.replica.activity
         if query.activity is activity and len(query.allowed) == len(activity.log.first_event):
             return query
@@ -91,6 +93,7 @@ class Recommender:
             return query
 
     def _breaking_story(self, now: int) -> int:
+        """The breaking story's article, or 0, cached until the time or the events change."""
         state = now, self.replica.activity.last_number
         if self._breaking[0] != state:
             self._breaking = state, breaking_story(self.replica, now)
@@ -99,6 +102,7 @@ class Recommender:
     def _signals(
         self, queries: list[Query], chosen: list[Candidates], shortlists: bool
     ) -> list[np.ndarray]:
+        """Compute the signals of each query's candidates, in one call."""
         requests = Requests(
             *map(np.concatenate, zip(*(query.request for query in queries), strict=True))
         )
@@ -108,6 +112,7 @@ class Recommender:
         return np.split(signals, np.cumsum(counts)[:-1])
 
     def _reply(self, query: Query, scored: _Scored, public: np.ndarray, fallback: bool) -> Reply:
+        """Build one reply: the ordered articles with their reasons, the pins and the cursor."""
         articles, body = self.replica.articles, query.body
         numbers, row_of = self._order(query, scored, public)
         texts = [articles.texts[number] for number in numbers]

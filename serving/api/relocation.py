@@ -58,6 +58,7 @@ def _without_password(address: str) -> URL:
 
 
 def _copy_unless_present(source: Connection, target: Connection, folder: Path) -> None:
+    """Copy every table to `target`, unless it has this root's data. Refuses another root's."""
     migrate(target, folder / "nothing to import")
     if read_revision(target):
         secrets = {each.scalar(select(tables.service.c.secret)) for each in (source, target)}

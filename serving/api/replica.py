@@ -56,7 +56,7 @@ class Replica:
         self._syncing = asyncio.Lock()
 
     async def sync(self) -> None:
-        """Take in everything that was committed before this call."""
+        """Load into memory everything that was committed to the database before this call."""
         asked = time.monotonic()
         async with self._syncing:
             if self.synced_at < asked:
@@ -96,6 +96,7 @@ class Replica:
         self.synced_at = started
 
     def _read(self, last_event: int) -> _Update:
+        """Read the catalog's changes, the pins, the erasures and the events after `last_event`."""
         with self.store.engine.connect() as database:
             connections.snapshot(database)
             revision, articles = read_revision(database), None
@@ -119,5 +120,5 @@ class Replica:
         return erasures, to_batch(events, erasures)
 
     def _oldest_showing(self) -> float:
-        """No signal looks further back at showings."""
+        """The time of the oldest showing that any signal still reads."""
         return self.clock() - WEEK - self.delay

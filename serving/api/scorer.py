@@ -54,7 +54,7 @@ class ModelScorer:
             self._version, self.release = version, releases.get(version)
 
     def lacks(self, articles: ArticleIndex, numbers: np.ndarray) -> np.ndarray:
-        """Whether the export is without the present text of each article."""
+        """Whether each article is new or has changed since the served export was made."""
         if self.release is None:
             return np.zeros(len(numbers), bool)
         return articles.revision[numbers] > self.release.revision
@@ -99,13 +99,14 @@ class ModelScorer:
         return [_unknown_last(scores[: len(each.candidates)]) for scores, each in rows]
 
     def _ids(self, articles: ArticleIndex, numbers: np.ndarray) -> list[str]:
-        """The ids to send. The export must not find an outdated text, or withdrawal, under one."""
+        """The ids to send, altered where the export's copy is outdated so that it is not used."""
         pairs = zip(
             articles.ids(numbers.tolist()), self.lacks(articles, numbers).tolist(), strict=True
         )
         return [f"{id_}\0new" if lacking else id_ for id_, lacking in pairs]
 
     def _sent(self, articles: ArticleIndex, each: ToScore) -> list[dict[str, str]]:
+        """The texts to send with a request: of candidates and last clicks that the export lacks."""
         numbers = np.concatenate([each.history[-3:], each.candidates])
         numbers = numbers[self.lacks(articles, numbers)][:_MAX_SENT]
         pairs = zip(numbers, self._ids(articles, numbers), strict=True)
@@ -114,6 +115,10 @@ class ModelScorer:
     async def _call(
         self, signature: str, inputs: Mapping[str, Strings], candidates: int = 0
     ) -> Outputs:
+        """Call the model with a deadline. A failure raises `ModelUnavailableError`.
+
+        After one, calls fail at once for `PAUSE_SECONDS`.
+        """
         if time.monotonic() < self._paused_until:
             raise ModelUnavailableError
         call = asyncio.wrap_future(self._threads.submit(self.client.call, signature, inputs))
@@ -130,7 +135,10 @@ class ModelScorer:
 
 
 def _joined(articles: ArticleIndex, history: np.ndarray) -> str:
-    """Twice as many clicks as a model reads, since its export may not know them all."""
+    """Join the ids of a history's newest clicks with spaces.
+
+    Twice as many clicks as a model reads, since its export may not know them all.
+    """
     return " ".join(articles.ids(history[-2 * HISTORY_LENGTH :].tolist()))
 
 

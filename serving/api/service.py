@@ -42,7 +42,10 @@ _MAX_UNRECORDED = 100_000
 
 
 class Service:
-    """Use it inside `async with service.running()`."""
+    """The API's operations on one root.
+
+    Use it inside `async with service.running()`.
+    """
 
     def __init__(self, settings: ServiceSettings, clock: Callable[[], float] = time.time) -> None:
         self.settings, self.clock, self.metrics = settings, clock, Metrics()
@@ -127,19 +130,19 @@ class Service:
         return reply
 
     async def post_articles(self, articles: list[PostedArticle]) -> dict[str, list[str]]:
-        """Returns the ids that are outdated, drafts or withdrawn."""
+        """Add or correct articles. Returns the ids that are outdated, drafts or withdrawn."""
         return await self._write(
             catalog_writes.post_articles, self.engine, articles, int(self.clock())
         )
 
     async def withdraw(self, ids: list[str]) -> list[str]:
-        """Returns the ids that the catalog lacks."""
+        """Take articles out of every reply. Returns the ids that the catalog lacks."""
         unknown = await self._write(catalog_writes.withdraw, self.engine, ids)
         self._withdrawal.set()
         return [unpack_id(id_) for id_ in unknown]
 
     async def restore(self, ids: list[str]) -> list[str]:
-        """Returns the ids that were not withdrawn."""
+        """Bring back withdrawn articles. Returns the ids that were not withdrawn."""
         return [
             unpack_id(id_) for id_ in await self._write(catalog_writes.restore, self.engine, ids)
         ]
@@ -149,6 +152,7 @@ class Service:
         self.metrics.events.inc(len(events))
 
     async def set_pins(self, pins: list[Pin]) -> None:
+        """Replace all the pins. Refuses a repeated position, or an unknown article."""
         if len({pin.position for pin in pins}) < len(pins):
             raise ApiError("pins: two have the same position. Give each its own.")
         await self.replica.sync()
@@ -161,6 +165,7 @@ class Service:
         await self._write(self.store.set_pins, pins)
 
     async def erase(self, reader: str) -> None:
+        """Delete a reader's events and lists, including lists that are not stored yet."""
         self._unrecorded = [row for row in self._unrecorded if row["reader"] != reader]
         await self._write(self.store.erase, reader, self.clock())
 
@@ -180,6 +185,7 @@ class Service:
         await self.replica.reindex()
 
     def _client(self, name: str) -> ModelClient:
+        """A client for the model `name`: on TF Serving if that is set, else in this process."""
         if self.settings.tf_serving:
             return RemoteModel(name, self.settings.tf_serving, 20 * self.settings.timeout)
         return LocalModel(name, self.settings.root / "serving" / name)
@@ -191,11 +197,13 @@ class Service:
         return result
 
     async def _poll_models(self) -> None:
+        """Switch each model to its newest version, and report that in the metrics."""
         await asyncio.gather(*(asyncio.to_thread(each.poll) for each in self.scorers.values()))
         for name, scorer in self.scorers.items():
             self.metrics.version.labels(name).set(scorer.client.version)
 
     async def _drop_erased(self) -> None:
+        """Clear what is left of erased readers from SQLite's log and from memory."""
         await asyncio.to_thread(self.store.purge_log)
         if self.replica.holds_erased:
             await self.replica.reindex()
@@ -215,6 +223,7 @@ class Service:
                 process.kill()
 
     async def _repeat(self, name: str, seconds: float, work: Callable[[], Awaitable[None]]) -> None:
+        """Run `work` for ever, `seconds` apart. Of failures in a row, only the first is logged."""
         failing = False
         while True:
             await asyncio.sleep(seconds)

@@ -18,6 +18,7 @@ def new_list_id(pinned: Iterable[str]) -> str:
 
 
 def was_pinned(article: str, list_id: str | None) -> bool:
+    """Whether the list with this id had the article pinned."""
     return list_id is not None and _mark(article) in list_id
 
 
@@ -43,4 +44,5 @@ def read_cursor(cursor: str | None) -> list[str]:
 
 
 def _mark(article: str) -> str:
+    """The suffix that stands for a pinned article in a list's id."""
     return f"-{zlib.crc32(article.encode()):08x}"

@@ -26,12 +26,13 @@ class TimeShift(NamedTuple):
     started: int = 0  # when the API first did
 
     def __call__(self, times: pd.Series) -> pd.Series:
+        """Move the times up to `logs_end` forward by `seconds`, but not past `started`."""
         in_logs = (times <= self.logs_end).fillna(False)
         return times.mask(in_logs, (times + self.seconds).clip(upper=self.started))
 
 
 def read_time_shift(database: Connection) -> TimeShift | None:
-    """None until the API has first started."""
+    """Read the stored time shift; None until the API has first started."""
     service = tables.service.c
     row = database.execute(select(service.logs_end, service.shift, service.started)).one()
     return None if row.logs_end is None else TimeShift(*row)

@@ -20,7 +20,7 @@ _EVENTS_TO_A_FILE = 1_000_000
 
 
 def write_training_tables(root: Path, folder: Path) -> tuple[Path, Path]:
-    """Returns the events' folder and the articles' file."""
+    """Write the root's events and articles into `folder`, and return the path of each."""
     registry = ModelRegistry(root)
     check_served(registry)
     delay = max(version.release.weights.signal_delay for version in registry.served().values())
@@ -41,7 +41,10 @@ def write_training_tables(root: Path, folder: Path) -> tuple[Path, Path]:
 
 
 def _event_table(events: pd.DataFrame, delay: int) -> pd.DataFrame:
-    """A pinned place is in no impression, but a click on it stays in the reader's history."""
+    """Convert stored events to the columns that an import reads.
+
+    A pinned place is in no impression, but a click on it stays in the reader's history.
+    """
     events = events[(events["kind"] == CLICK) | ~events["pinned"]]
     clicked = events["kind"] == CLICK
     # A click that arrived late must not count in a replay before it could have counted live.
@@ -60,7 +63,10 @@ def _event_table(events: pd.DataFrame, delay: int) -> pd.DataFrame:
 
 
 def _article_table(articles: pd.DataFrame, first_event: pd.Series) -> pd.DataFrame:
-    """An undated article is dated by its first event, since an empty time would mark a draft."""
+    """Convert the catalog's articles to the columns that an import reads.
+
+    An undated article is dated by its first event, since an empty time would mark a draft.
+    """
     seen = first_event.reindex(articles.index).astype("Int64").fillna(articles["last_seen"])
     published = articles["published"].fillna(seen).mask(articles["draft"])
     table = articles[["title", "category", "subcategory", "abstract", "url"]].assign(
