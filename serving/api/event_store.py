@@ -85,7 +85,7 @@ class EventStore:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """Open a transaction. Writers take turns, so events commit in the order of numbering.
+        """Open a write transaction. Writers take turns, so events commit in numbered order.
 
         PostgreSQL would otherwise commit them out of order, and a replica would skip some.
         """

@@ -54,7 +54,7 @@ def as_int64(table: Encoded) -> Encoded:
 
 
 def score_block(ranker: Ranker, block: Block, articles: Encoded) -> tuple[Tensor, Tensor]:
-    """Return a block's scores `[groups, GROUP_SIZE]`, and click weights with an axis of 50.
+    """Score a block: `[groups, GROUP_SIZE]`, and click weights `[groups, GROUP_SIZE, 50]`.
 
     `articles` are `gather_padded` at `block.rows()`.
     """
