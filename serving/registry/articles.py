@@ -114,7 +114,10 @@ def differs(rows: pd.DataFrame, others: pd.DataFrame) -> pd.Series:
 
 
 def _is_newest(sent: pd.DataFrame, old: pd.DataFrame, logs_end: int | None) -> pd.Series:
-    """`updated` decides where it can. Else a refresh wins, and logs win only over older logs."""
+    """Whether each sent row replaces the stored version.
+
+    `updated` decides where it can. Else a refresh wins, and logs win only over older logs.
+    """
     wins = ~is_outdated(sent, old)
     if logs_end is not None:
         wins &= _holds(_updated(sent) > old["updated"]) | _holds(old["logs_end"] <= logs_end)
@@ -127,9 +130,10 @@ def _with_flags(tags: str, flags: dict[str, bool]) -> list[str]:
 
 
 def _updated(sent: pd.DataFrame) -> pd.Series:
+    """The `updated` column, or missing values if there is none."""
     return sent.get("updated", pd.Series(pd.NA, sent.index, "Int64"))
 
 
 def _holds(condition: pd.Series) -> pd.Series:
-    """A comparison with a missing value counts as false."""
+    """A condition as plain booleans, in which a comparison with a missing value is false."""
     return condition.fillna(False).astype(bool)

@@ -42,10 +42,12 @@ class Catalog:
 
     @property
     def withdrawn(self) -> list[str]:
+        """The ids that are withdrawn or deleted, sorted."""
         return sorted(self.withdrawals.index)
 
     @property
     def can_undo(self) -> bool:
+        """Whether there is a refresh to revert."""
         return bool(len(self.before_refresh) or self.withdrawals["undoable"].any())
 
     def public(self, now: int) -> pd.DataFrame:
@@ -70,7 +72,7 @@ class Catalog:
         return table[[*ARTICLE_COLUMNS, "published", "news_time", "current"]]
 
     def with_refresh(self, sent: pd.DataFrame, now: int) -> Self:
-        """After a refresh with the articles `sent`, indexed by id."""
+        """The catalog after a refresh with the articles `sent`, indexed by id."""
         deleted = self._deleted(sent).difference(self.withdrawals.index)
         sent = sent[sent["title"].notna() | among(sent.index, self.articles.index)]
         after = replace(self, articles=merge(self.articles, sent, now))
@@ -91,7 +93,7 @@ class Catalog:
         )
 
     def with_undo(self) -> Self:
-        """As it would be without the last refresh."""
+        """The catalog with its last refresh reverted."""
         before = self.before_refresh
         others = self.articles.drop(before.index, errors="ignore")
         return replace(
@@ -131,6 +133,7 @@ class Catalog:
         return self.with_withdrawn(self._deleted(logs).difference(self.restorations.index[since]))
 
     def with_withdrawn(self, ids: Collection[str], undoable: bool = False) -> Self:
+        """The catalog with these ids withdrawn. `undoable` lets `with_undo` bring them back."""
         added = schema.frame(schema.withdrawals, [(id_, undoable) for id_ in set(ids)])
         return replace(
             self,
@@ -139,6 +142,7 @@ class Catalog:
         )
 
     def with_restored(self, ids: Collection[str]) -> Self:
+        """The catalog with these ids no longer withdrawn."""
         restored = self.withdrawals.index.intersection(list(ids))
         added = schema.frame(schema.restorations, [(id_, self.logs_end) for id_ in restored])
         return replace(
@@ -189,4 +193,5 @@ def _snapshot(articles: pd.DataFrame, ids: pd.Index, filler: pd.DataFrame) -> pd
 
 
 def _present(snapshot: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a snapshot whose articles existed."""
     return snapshot[~snapshot["absent"]].drop(columns="absent")

@@ -92,6 +92,7 @@ def _log_changes(database: Connection, before: Catalog, after: Catalog, revision
 
 
 def _replace_rows(database: Connection, table: Table, old: pd.DataFrame, new: pd.DataFrame) -> None:
+    """Delete the rows `old` from `table` by key, and insert the rows `new`."""
     if len(old):
         keys = table.primary_key.columns
         matching = table.delete().where(*(key == bindparam(key.name) for key in keys))
@@ -101,6 +102,7 @@ def _replace_rows(database: Connection, table: Table, old: pd.DataFrame, new: pd
 
 
 def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
+    """A frame's rows as dictionaries, with None for a missing value."""
     columns = (rows[name].to_numpy(object, na_value=None).tolist() for name in rows)
     names = list(rows)
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]

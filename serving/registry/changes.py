@@ -129,5 +129,6 @@ def _earlier_weights(registry: ModelRegistry, state: State, model: str) -> NewWe
 
 
 def _report(published: list[Version]) -> None:
+    """Say so if a command published no version."""
     if not published:
         console.print("Nothing that is served changed, so nothing more was published.")

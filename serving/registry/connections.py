@@ -31,7 +31,7 @@ def connect(folder: Path, pooled: bool = False) -> Engine:
 
 
 def connect_postgresql(url: URL, pooled: bool = False) -> Engine:
-    """The password comes from `PGPASSWORD` or `~/.pgpass`, as for any PostgreSQL client."""
+    """An engine for `url`. The password comes from `PGPASSWORD` or `~/.pgpass`."""
     pool = {"pool_pre_ping": True} if pooled else {"poolclass": NullPool}
     timeout = {"connect_timeout": _CONNECT_TIMEOUT_SECONDS}
     return create_engine(url, connect_args=timeout, hide_parameters=True, **pool)
@@ -67,6 +67,7 @@ def explained(error: BaseException, folder: Path) -> BaseException:
 
 
 def unreachable(url: URL | None, cause: BaseException) -> InputError:
+    """The error to raise when PostgreSQL does not answer, or refuses the connection."""
     reason = str(cause).partition("\n")[0]
     return InputError(
         f"Cannot use this root's database, {url}: {reason}\n"
@@ -75,6 +76,7 @@ def unreachable(url: URL | None, cause: BaseException) -> InputError:
 
 
 def _sqlite(folder: Path) -> sqlite3.Connection:
+    """Open the root's SQLite file, with transactions left to the caller."""
     path = (folder / SQLITE_FILE).absolute()
     # On a read-only disk, SQLite cannot make the side files that it reads a WAL database with.
     fixed = not os.access(folder, os.W_OK) and not any(folder.glob(f"{SQLITE_FILE}-*"))

@@ -46,6 +46,7 @@ def reading(folder: Path) -> Iterator[Connection]:
 
 
 def has_database(folder: Path) -> bool:
+    """Whether `folder` holds a SQLite registry, or records a PostgreSQL one."""
     return any((folder / name).exists() for name in (connections.SQLITE_FILE, connections.URL_FILE))
 
 
@@ -70,6 +71,7 @@ def _newest_revision() -> str | None:
 
 @contextmanager
 def _explaining(folder: Path) -> Iterator[None]:
+    """Turn a database error that the user can mend into a message."""
     try:
         yield
     except (DBAPIError, sqlite3.Error) as error:

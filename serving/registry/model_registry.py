@@ -59,7 +59,7 @@ class Change:
 
 
 def takes_catalog(release: Release, catalog: Catalog) -> bool:
-    """False for the demo's weights and a user's articles, which they would rank at random."""
+    """Whether a version may be given this catalog: the demo's weights never get a user's."""
     return catalog.demo or not release.weights.demo
 
 
@@ -84,6 +84,7 @@ class ModelRegistry:
         return {name: version for name in names if (version := self.versions(name).latest())}
 
     def has_catalog(self) -> bool:
+        """Whether anything has ever been published under this root."""
         with reading(self._folder) as database:
             return read_revision(database) > 0
 
@@ -162,6 +163,7 @@ class ModelRegistry:
         return True
 
     def _finish_pending(self) -> list[Version]:
+        """Publish the versions that a committed change has staged, and return them."""
         with transaction(self._folder) as database:
             return self._rename_pending(database)
 

@@ -17,7 +17,10 @@ MAX_ADDED = 1000
 
 
 def plan_refresh(news: pd.DataFrame, force: bool, state: State) -> Change:
-    """`news` has an `id`, a `title`, and any other columns that the publisher's table has."""
+    """The change that a refresh with `news` makes, with its messages.
+
+    `news` has an `id`, a `title`, and any other columns that the publisher's table has.
+    """
     before, now = state.catalog, state.now
     sent = with_catalog_ids(news.set_index("id"), before)
     after = before.with_refresh(sent, now)

@@ -71,6 +71,7 @@ def format_status(status: dict[str, Any]) -> str:
 
 
 def _model_status(registry: ModelRegistry, state: State, name: str) -> dict[str, Any]:
+    """One model's part of `read_status`."""
     number, folder, release = state.served[name]
     behind = None
     if not takes_catalog(release, state.catalog):

@@ -63,7 +63,7 @@ def _reason_to_hold_back(training: Training, state: State) -> str | None:
 
 
 def _refuse_mass_withdrawal(change: Change, state: State) -> str | None:
-    """Logs come from the same table as a refresh, and get the same check."""
+    """Why to hold a training back, if its logs would withdraw much of the catalog."""
     if change.catalog.demo != state.catalog.demo:
         return None
     removed, size = (
