@@ -13,19 +13,26 @@ MIN_SHARED_WORDS = 3
 # A word in more titles than this is not compared. It says little, and the work stays linear.
 MAX_TITLES_A_WORD = 200
 _TITLES_AT_ONCE = 4096
-# A character of Chinese or Japanese, which have no spaces, or else the first letters of a word.
-_WORD = re.compile(r"([\u3040-\u9fff]|\w{1,6})(?:(?<![\u3040-\u9fff])\w*)?")
+# A character of Chinese or Japanese, which have no spaces, or else a word.
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+# Words are compared by their first letters, which ignores most endings. Numbers are kept whole.
+_STEM_LENGTH = 6
 
 
 def story_numbers(titles: Iterable[str]) -> np.ndarray:
     """A number for each title, which the titles of one story share."""
-    words = [tuple(sorted(set(_WORD.findall(title.casefold())))) for title in titles]
+    words = [_stems(title) for title in titles]
     # A title without words is like no other.
     keys = pd.Series([" ".join(own) or number for number, own in enumerate(words)], dtype=object)
     distinct = [words[number] for number in keys.drop_duplicates().index]
     if not distinct:
         return np.zeros(0, np.int32)
     return _star_clusters(_similar_pairs(distinct))[pd.factorize(keys)[0]]
+
+
+def _stems(title: str) -> tuple[str, ...]:
+    words = _WORD.findall(title.casefold())
+    return tuple(sorted({word[:_STEM_LENGTH] if word.isalpha() else word for word in words}))
 
 
 def _star_clusters(similar: sparse.csr_array) -> np.ndarray:

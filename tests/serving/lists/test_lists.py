@@ -91,9 +91,11 @@ def test_a_story_is_nearly_the_same_report_and_not_a_shared_topic():
         "今天东京股市上涨",
         "",
         "",
+        "Flight QX1234567",
+        "Flight QX1234568",
     ]
     stories = story_numbers(titles).tolist()
-    assert [stories.index(story) for story in stories] == [0, 0, 2, 3, 3, 5, 6, 6, 8, 9]
+    assert [stories.index(story) for story in stories] == [0, 0, 2, 3, 3, 5, 6, 6, 8, 9, 10, 11]
     assert len(story_numbers([])) == 0
 
 
