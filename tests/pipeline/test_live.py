@@ -115,6 +115,7 @@ def test_the_saved_recommendations_give_the_reported_hit_rate(run):
 def test_the_report_shows_the_lists_and_which_signals_matter(run):
     page = (run.results / "report.html").read_text()
     assert f"{run.metrics['live']['dev']['hit@10']:.1%}" in page.partition('id="lists"')[2]
+    assert "The papers’ AUC" not in page
     lost = pd.read_csv(run.results / "signals.csv").groupby("group")["mrr_lost"].sum()
     assert lost[["content", "interests"]].sum() > lost["exposure"]
 
