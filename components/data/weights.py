@@ -53,6 +53,7 @@ class _Saveable(keras.Model):
             store[str(index)] = variable.numpy()
 
     def load_own_variables(self, store: Any) -> None:
+        """Keras's hook: restore the variables that belong to no layer, by position."""
         for index, variable in enumerate(self.extra):
             variable.assign(np.asarray(store[str(index)]))
 

@@ -18,7 +18,8 @@ class Sentences(Protocol):
     """A sentence encoder, with a cache of its embeddings."""
 
     @property
-    def size(self) -> int: ...
+    def size(self) -> int:
+        """The length of an embedding."""
 
     @property
     def encoder(self) -> SentenceEncoder:

@@ -27,7 +27,7 @@ class TimeShift(NamedTuple):
 
     def __call__(self, times: pd.Series) -> pd.Series:
         """Move the times up to `logs_end` forward by `seconds`, but not past `started`."""
-        in_logs = (times <= self.logs_end).fillna(False)
+        in_logs = (times <= self.logs_end).fillna(False) & (self.seconds > 0)
         return times.mask(in_logs, (times + self.seconds).clip(upper=self.started))
 
 

@@ -98,7 +98,10 @@ class CubeInteractor(Layer):
         return results, ops.reshape(rows, (-1, WINDOWS**2, tiles))
 
     def _windows_with_words(self, pairing: Pairing) -> Tensor:
-        """`[groups, candidates, tiles, 7, 7]`: whether a window reads any pair of words."""
+        """Whether each pooling window of the match cube covers words, and not only padding.
+
+        The shape is `[groups, candidates, depth tiles, 7, 7]`: pooling cuts 20 by 20 words to 7 by 7.
+        """
         first_read = np.maximum(np.arange(WINDOWS, dtype="int32") * POOL - 1, 0)
         fold = self.first_fold
         heights = ops.max(fold.tile(lengths(pairing.click_slots), 1, fold.tiles), axis=2)
