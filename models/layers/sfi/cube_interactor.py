@@ -100,7 +100,7 @@ class CubeInteractor(Layer):
     def _windows_with_words(self, pairing: Pairing) -> Tensor:
         """Whether each pooling window of the match cube covers words, and not only padding.
 
-        The shape is `[groups, candidates, depth tiles, 7, 7]`: pooling cuts 20 by 20 words to 7 by 7.
+        It is `[groups, candidates, depth tiles, 7, 7]`: pooling cuts 20 by 20 words to 7 by 7.
         """
         first_read = np.maximum(np.arange(WINDOWS, dtype="int32") * POOL - 1, 0)
         fold = self.first_fold
