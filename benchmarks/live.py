@@ -31,6 +31,7 @@ from components.data.replay.examples import read_examples
 from components.data.replay.recommendations import ListMaker
 from components.data.splits import Split
 from components.support.settings import BeamOptions
+from models.features.live.event_log import HOUR
 from models.features.live.settings import SignalSettings
 from models.features.live.signals import GROUPS, SIGNALS
 from models.features.live.trending import trending_scores
@@ -218,7 +219,8 @@ def snapshot(run: Run) -> Rows:
     most_clicked = np.array(candidates.split())[np.argsort(-trending_scores(signals))]
 
     every = Replay(run.store.build(_with_sample(run.graph.events(run.data, "dev"), 10**6)))
-    clicks = every.sampled_clicks().query("@end <= time < @end + @HOUR")
+    clicks = every.sampled_clicks()
+    clicks = clicks[clicks["time"].between(end, end + HOUR)]
     clicks, _ = replay.with_signals(
         clicks.sample(min(len(clicks), 2000), random_state=0).assign(candidates="")
     )
