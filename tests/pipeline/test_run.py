@@ -15,6 +15,7 @@ import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
 
+from components.data.metrics import METRICS
 from components.data.mind import read_behaviors
 from components.data.splits import Fitted
 from components.pusher.gate import auc_of
@@ -25,6 +26,7 @@ from pipeline.graph.job import run_job
 from pipeline.graph.lineage import training_inputs, trainings_like
 from pipeline.graph.store import Store
 from pipeline.graph.wiring import Graph
+from pipeline.score import score
 from serving.export.session import Session
 from serving.registry.model_registry import ModelRegistry
 from tests.commands import run
@@ -85,6 +87,15 @@ def test_the_served_models_ranks_are_those_of_the_submission(finished_run):
         best_first = scores[:count][np.argsort(json.loads(ranks))]
         assert np.diff(best_first).max() < 1e-5
         assert best_first[0] > best_first[-1]
+
+
+def test_a_runs_prediction_agrees_with_its_metrics(finished_run):
+    results = finished_run.root / "results"
+    (behaviors,) = finished_run.root.glob("**/dev/behaviors.tsv")
+    found = score(behaviors, results / "sfi" / "dev" / "prediction.zip")
+    reported = json.loads((results / "metrics.json").read_text())["sfi"]["dev"]
+    for name in (*METRICS, "impressions", "skipped"):
+        assert found[name] == pytest.approx(reported[name])
 
 
 def test_a_second_run_reuses_every_step_without_tensorflow_or_beam(finished_run, copy):

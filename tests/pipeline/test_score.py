@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from components.data.metrics import METRICS, impression_metrics, ranks, summarise
+from components.data.metrics import impression_metrics, ranks, summarise
 from components.data.prediction import MAX_LINE, PredictionReader, RankBatch, write_prediction
 from models.errors import InputError
 from pipeline.score import score
@@ -140,12 +140,3 @@ def test_any_text_is_a_permutation_or_an_input_error(tmp_path_factory, start, re
         assert str(path) in str(error)
     else:
         assert sorted(found) == [1, 2]
-
-
-def test_a_runs_prediction_agrees_with_its_metrics(finished_run):
-    results = finished_run.root / "results"
-    (behaviors,) = finished_run.root.glob("**/dev/behaviors.tsv")
-    found = score(behaviors, results / "sfi" / "dev" / "prediction.zip")
-    reported = json.loads((results / "metrics.json").read_text())["sfi"]["dev"]
-    for name in (*METRICS, "impressions", "skipped"):
-        assert found[name] == pytest.approx(reported[name])

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from models.layers.base import Layer
+from models.layers.live.signal_network import SignalNetwork
 from tests.models.cases import CASES, ranker_of, readers_for
 from tests.models.layers.discovery import LAYERS
 
@@ -40,6 +41,8 @@ def calls():
     with mock.patch.object(Layer, "__call__", recording):
         for ranker in map(ranker_of, CASES):
             ranker(readers_for(ranker))
+        signals = np.random.default_rng(0).normal(size=(2, 3, 4)).astype(np.float32)
+        SignalNetwork(4, size=8, depth=1)(signals, np.tri(2, 3, 1, dtype=bool))
     return seen
 
 
