@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -47,11 +48,16 @@ class ApiProcess:
         self.process.terminate()
         self.process.wait()
 
+    def kill(self) -> None:
+        """End it at once, with any publication that it has started."""
+        os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
     def start(self) -> None:
         """Returns once it answers."""
         started, environment = time.monotonic(), os.environ | {"NEWSSTAND_API_KEY": KEY}
         self.process = subprocess.Popen(
-            self._command, cwd=PROJECT, env=environment, stdout=sys.stderr
+            self._command, cwd=PROJECT, env=environment, stdout=sys.stderr, process_group=0
         )
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         while self.process.poll() is None and time.monotonic() < started + START_SECONDS:

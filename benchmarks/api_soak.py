@@ -1,6 +1,6 @@
 """Two replicas over PostgreSQL, while one is killed, the database crashes and models are published.
 
-It fails if an acknowledged event is lost, or a withdrawn article is served.
+It fails if an acknowledged event is lost, a withdrawn article is served, or no new version is.
 """
 
 import argparse
@@ -27,6 +27,8 @@ from serving.registry import connections
 
 # How long another replica may go on serving a withdrawn article.
 GRACE_SECONDS = 2
+# Each withdrawal starts a publication anew, so the editors pause after this many.
+WITHDRAWALS_IN_A_ROW, LONGEST_PAUSE = 6, 90
 
 
 class Soak:
@@ -46,7 +48,7 @@ class Soak:
             if status != 200:
                 continue
             self.counts["fallback"] += reply["fallback"]
-            self.versions.add(reply["version"])
+            self.versions |= {reply["version"]} - {0}
             self.latest = [item["id"] for item in reply["items"]]
             for when, by in filter(None, map(self.withdrawn.get, self.latest)):
                 self.counts["served withdrawn"] += asked > when + GRACE_SECONDS * (by is not client)
@@ -69,11 +71,15 @@ class Soak:
             )
             if (await client.post("withdraw", {"ids": leading}))[0] == 200:
                 self.withdrawn.setdefault(leading[0], (time.monotonic(), client))
+            if (number + 1) % WITHDRAWALS_IN_A_ROW == 0:
+                served, until = len(self.versions), time.monotonic() + LONGEST_PAUSE
+                while self.running and len(self.versions) == served and time.monotonic() < until:
+                    await asyncio.sleep(1)
 
     async def run(self, replicas: list[ApiProcess], database: PostgreSQL, seconds: float) -> None:
         async def faults() -> None:
             await asyncio.sleep(seconds / 3)
-            replicas[1].process.kill()
+            replicas[1].kill()
             await asyncio.to_thread(replicas[1].start)
             await asyncio.sleep(seconds / 3)
             await asyncio.to_thread(database.stop)
@@ -89,7 +95,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--root", type=Path, default=Path("runs"), help="it is not changed")
     parser.add_argument("--model", default="live")
-    parser.add_argument("--seconds", type=float, default=150)
+    parser.add_argument("--seconds", type=float, default=240)
     flags = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -111,8 +117,8 @@ def main() -> int:
         "lost": len(lost),
         "withdrawn": len(soak.withdrawn),
     }
-    print(json.dumps(totals | {"versions": sorted(soak.versions - {0})} | soak.counts))
-    return int(bool(lost or soak.counts["served withdrawn"]))
+    print(json.dumps(totals | {"versions": sorted(soak.versions)} | soak.counts))
+    return int(bool(lost or soak.counts["served withdrawn"] or len(soak.versions) < 2))
 
 
 if __name__ == "__main__":

@@ -127,7 +127,7 @@ def api(start):
 
 def eventually(condition):
     """Wait for background work."""
-    for _ in range(600):
+    for _ in range(1800):
         if condition():
             return
         time.sleep(0.1)

@@ -17,6 +17,7 @@ from playwright.sync_api import expect, sync_playwright
 from benchmarks.api_process import KEY, ApiProcess
 from benchmarks.server_process import running_server
 from serving.api.model_clients import RemoteModel
+from serving.export.session import Session
 from tests.commands import PROJECT, run
 from tests.serving.api.conftest import eventually
 
@@ -139,8 +140,7 @@ def test_the_console_previews_pins_and_keeps_text_as_text(site, width):
 def test_acknowledged_writes_survive_a_kill(site):
     site.post("events", events=[{"user": "new", "article": "a50", "kind": "click"}])
     site.post("withdraw", ids=["a51"])
-    site.api.process.kill()
-    site.api.process.wait()
+    site.api.kill()
     site.api.start()
     assert {"a50", "a51", "a52"} & set(ids_of(site.post("recommend", user="new", count=200))) == {
         "a52"
@@ -159,7 +159,7 @@ def test_the_nightly_recipe_retrains_without_an_erased_reader_and_writes_a_newsl
         path for path in runs.rglob("*") if path.is_file() and ERASED.encode() in path.read_bytes()
     ]
     newest = max(int(path.name) for path in runs.glob("serving/live/[0-9]*"))
-    eventually(lambda: site.post("recommend")["version"] == newest)
+    eventually(lambda: site.post("recommend")["version"] >= newest)
     lists = pd.read_json(site.folder / "newsletter.jsonl", lines=True).set_index("user")["items"]
     assert ERASED not in lists and {len(items) for items in lists} == {5}
     assert len(lists) >= 19
@@ -181,3 +181,13 @@ def test_a_model_server_answers_as_the_export_in_this_process_does(site):
         for item in site.post("similar", article="a41", count=200)["items"]
     }
     assert answer["scores"][0, 0] == pytest.approx(similar["a45"], abs=1e-5)
+
+
+def test_a_withdrawal_also_reaches_the_export(site):
+    before = site.post("recommend")["version"]
+    site.post("withdraw", ids=["a55"])
+    eventually(lambda: site.post("recommend")["version"] > before)
+    base = site.folder / "runs/serving/live"
+    with Session(max(base.glob("[0-9]*"), key=lambda path: int(path.name))) as session:
+        answer = session.call("serving_default", user=[""], history=[""], candidates=["a55 a56"])
+    assert list(answer["scores"][0] == np.finfo(np.float32).min) == [True, False]
