@@ -11,6 +11,7 @@ from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataReque
 from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
 from serving.client.connection import CHANNEL_OPTIONS
+from serving.export.session import Session
 from serving.protocol import Strings, predict_request, read_tensor
 from serving.server.versions import ServedModel
 
@@ -32,7 +33,7 @@ class LocalModel:
     """Runs the export in this process. A new version is loaded beside the old one."""
 
     def __init__(self, name: str, base_path: Path) -> None:
-        self._model = ServedModel(name, base_path)
+        self._model = ServedModel(name, base_path, Session, unused=("explain", "recommend"))
         self.version, self.signatures = 0, frozenset[str]()
 
     def poll(self) -> None:

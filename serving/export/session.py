@@ -1,6 +1,6 @@
 """A SavedModel, loaded and run as TF Serving does it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Self
 
@@ -61,10 +61,11 @@ class Session:
         inputs = {name: read_tensor(tensor) for name, tensor in request.inputs.items()}
         return self.run(request.model_spec.signature_name or DEFAULT_SIGNATURE, inputs)
 
-    def warm_up(self) -> None:
+    def warm_up(self, skip: Collection[str] = ()) -> None:
         """Replay the export's warm-up requests, so that no reader waits for graph optimisation."""
         for request in warmup_requests(self.folder):
-            self.replay(request)
+            if request.model_spec.signature_name not in skip:
+                self.replay(request)
 
     def close(self) -> None:
         self._callables.clear()

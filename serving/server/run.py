@@ -16,6 +16,7 @@ from google.protobuf import text_format
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from models.errors import InputError
+from serving.server.cancellable_session import CancellableSession
 from serving.server.grpc_api import grpc_server
 from serving.server.large_calls import MAX_LARGE_CALLS
 from serving.server.rest_api import rest_app
@@ -70,7 +71,9 @@ async def serve(flags: Namespace) -> None:
         await _poll_models(models, flags.file_system_poll_wait_seconds, stopping)
 
 
-async def _poll_models(models: list[ServedModel], seconds: float, stopping: asyncio.Event) -> None:
+async def _poll_models(
+    models: list[ServedModel[CancellableSession]], seconds: float, stopping: asyncio.Event
+) -> None:
     """Look for new versions every `seconds`, or never if it is 0, until `stopping` is set."""
     while not stopping.is_set():
         try:
@@ -82,7 +85,7 @@ async def _poll_models(models: list[ServedModel], seconds: float, stopping: asyn
                     gc.collect()
 
 
-def _models(flags: Namespace) -> list[ServedModel]:
+def _models(flags: Namespace) -> list[ServedModel[CancellableSession]]:
     """The models that the flags name, not yet loaded. Refuses a wrong folder."""
     if flags.model_config_file:
         paths = _read_model_config(flags.model_config_file)
@@ -97,7 +100,10 @@ def _models(flags: Namespace) -> list[ServedModel]:
         if (path / "saved_model.pb").exists():
             raise InputError(f"{path} is one version. Give the folder above it, {path.parent}.")
     threads = flags.tensorflow_intra_op_parallelism, flags.tensorflow_inter_op_parallelism
-    return [ServedModel(name, path, *threads) for name, path in paths.items()]
+    return [
+        ServedModel(name, path, lambda folder: CancellableSession(folder, *threads))
+        for name, path in paths.items()
+    ]
 
 
 def _read_model_config(path: Path) -> dict[str, Path]:

@@ -22,6 +22,7 @@ from tensorflow_serving.apis.predict_pb2 import PredictRequest, PredictResponse
 
 from serving.export.session import DEFAULT_SIGNATURE
 from serving.protocol import read_tensor, write_tensor
+from serving.server.cancellable_session import CancellableSession
 from serving.server.large_calls import LargeCallQueue, is_large
 from serving.server.refusal import Refusal
 from serving.server.versions import LoadedVersion, ServedModel
@@ -33,7 +34,7 @@ _CODES = {code.value[0]: code for code in StatusCode}
 class ModelService:
     """Answers Predict, GetModelMetadata and GetModelStatus, or raises a `Refusal`."""
 
-    def __init__(self, models: Iterable[ServedModel]) -> None:
+    def __init__(self, models: Iterable[ServedModel[CancellableSession]]) -> None:
         self.models = {model.name: model for model in models}
         self._large_calls = LargeCallQueue()
 
@@ -90,7 +91,7 @@ class ModelService:
             raise Refusal(f"Could not find {wanted} of model {spec.name}", StatusCode.NOT_FOUND)
         return GetModelStatusResponse(model_version_status=statuses)
 
-    def find(self, spec: ModelSpec) -> LoadedVersion:
+    def find(self, spec: ModelSpec) -> LoadedVersion[CancellableSession]:
         """The loaded version that `spec` asks for."""
         if not spec.name:
             raise Refusal("ModelSpec has no name specified.")

@@ -1,14 +1,17 @@
 """Which version of a model is served, and the switch to a new one."""
 
 import logging
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from tensorflow_serving.apis.get_model_status_pb2 import ModelVersionStatus
 
-from serving.server.cancellable_session import CancellableSession
+from serving.export.session import Session
 
 log = logging.getLogger(__name__)
+
+AnySession = TypeVar("AnySession", bound=Session)
 
 
 class VersionFolder(NamedTuple):
@@ -19,24 +22,30 @@ class VersionFolder(NamedTuple):
     files: frozenset[tuple[Path, int, int]]  # path, size, time of last change
 
 
-class LoadedVersion(NamedTuple):
+class LoadedVersion(NamedTuple, Generic[AnySession]):
     version: VersionFolder
-    session: CancellableSession
+    session: AnySession
 
 
-class ServedModel:
+class ServedModel(Generic[AnySession]):
     """Serves the highest-numbered folder under `base_path` that loads and answers its warm-up.
 
     One thread calls `poll`. A request reads `current` once and keeps that session, so the switch
     needs no lock, and an old version is freed when its last request ends.
     """
 
-    def __init__(self, name: str, base_path: Path, *threads: int) -> None:
-        """`threads` are the intra-op and inter-op parallelism, as `Session` takes them."""
+    def __init__(
+        self,
+        name: str,
+        base_path: Path,
+        load: Callable[[Path], AnySession],
+        unused: Collection[str] = (),
+    ) -> None:
+        """`load` opens a version's folder. The signatures in `unused` are not warmed up."""
         self.name = name
         self.base_path = base_path
-        self.current: LoadedVersion | None = None
-        self._threads = threads
+        self.current: LoadedVersion[AnySession] | None = None
+        self._load, self._unused = load, unused
         self._broken: dict[VersionFolder, str] = {}
 
     def poll(self) -> bool:
@@ -80,8 +89,8 @@ class ServedModel:
     def _switch_to(self, version: VersionFolder) -> str | None:
         """Load `version` and serve it. Returns the reason if that fails."""
         try:
-            session = CancellableSession(version.folder, *self._threads)
-            session.warm_up()
+            session = self._load(version.folder)
+            session.warm_up(self._unused)
         except Exception as error:  # a damaged SavedModel can raise anything
             reason = str(error).strip().partition("\n")[0]
             problem = f"{type(error).__name__}: {reason}"

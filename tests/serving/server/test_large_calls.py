@@ -10,6 +10,7 @@ from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServic
 
 from benchmarks.server_process import running_server
 from serving.protocol import predict_request
+from serving.server.cancellable_session import CancellableSession
 from serving.server.large_calls import (
     MAX_LARGE_CALLS,
     SMALL_CALL_BYTES,
@@ -47,7 +48,7 @@ def test_a_call_is_large_by_its_bytes_readers_or_candidates():
 
 
 def test_a_full_queue_refuses_large_calls_only_and_empties_when_its_callers_go(base_path):
-    model = ServedModel("toy", base_path, 1, 1)
+    model = ServedModel("toy", base_path, lambda folder: CancellableSession(folder, 1, 1))
     model.poll()
     service, abandoned = ModelService([model]), Event()
 

@@ -17,6 +17,7 @@ from benchmarks.server_process import free_ports, running_server
 from serving.client import Client
 from serving.protocol import predict_request
 from serving.server import __main__ as command
+from serving.server.cancellable_session import CancellableSession
 from serving.server.refusal import Refusal
 from serving.server.service import ModelService
 from serving.server.versions import ServedModel
@@ -33,7 +34,7 @@ def toys(tmp_path_factory):
 @pytest.fixture
 def model(toys, tmp_path):
     shutil.copytree(toys[1], tmp_path / "1")
-    model = ServedModel("toy", tmp_path)
+    model = ServedModel("toy", tmp_path, CancellableSession)
     model.poll()
     return model
 
