@@ -34,6 +34,8 @@ def add_articles(root: Path, count: int) -> None:
     """Refresh with articles until there are `count`, published evenly over four weeks."""
     registry = ModelRegistry(root)
     added = count - len(registry.read().catalog.articles)
+    if added <= 0:
+        return
     news = (
         workload.articles(added).drop(columns="current").assign(id=[f"A{n}" for n in range(added)])
     )
