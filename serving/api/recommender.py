@@ -65,7 +65,6 @@ class Recommender:
             for query, own in zip(queries, retrieved, strict=True)
         ]
         signals = self._signals(queries, chosen, shortlists=kind is not RankBody)
-        scores = [trending_scores(each) for each in signals]
         try:
             if not fallback:
                 lists = [
@@ -75,6 +74,8 @@ class Recommender:
                 scores = await self.scorer.score(articles, lists, _SIGNATURES[kind])
         except ModelUnavailableError:
             fallback = True
+        if fallback:
+            scores = [trending_scores(each) for each in signals]
         public = articles.is_public(replica.clock())  # An article may be withdrawn by now.
         return [
             self._reply(query, _Scored(candidates, own, scored), public, fallback)
