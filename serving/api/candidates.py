@@ -4,6 +4,7 @@ import zlib
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from models.features.live.event_log import DAY
 from serving.api.bodies import RankBody, RecommendBody, SimilarBody
@@ -108,5 +109,4 @@ def _to_explore(query: Query, body: RecommendBody, replica: Replica) -> list[int
 
 def _joined(*parts: np.ndarray) -> np.ndarray:
     """The parts end to end, without repeats."""
-    every = np.concatenate(parts)
-    return every[np.sort(np.unique(every, return_index=True)[1])]
+    return pd.unique(np.concatenate(parts))

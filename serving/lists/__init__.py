@@ -1,1 +1,1 @@
-"""From all articles to a reader's list: the shortlist and the default rules. NumPy only."""
+"""From all articles to a reader's list: the shortlist and the default rules. No TensorFlow."""

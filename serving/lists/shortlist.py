@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from models.features.live.event_log import ALL, DAY, HOUR, EventLog, Requests
 from models.features.live.timeline import Timeline
@@ -58,7 +59,7 @@ class Shortlister:
             articles.append(best := sources[name][eligible[sources[name]]][:size])
             turns.append(np.arange(1, len(best) + 1) / share)
         merged = np.concatenate(articles)[np.argsort(np.concatenate(turns), kind="stable")]
-        return merged[np.sort(np.unique(merged, return_index=True)[1])][:size]
+        return pd.unique(merged)[:size]
 
     def _crowd_favourites(self, cutoff: int) -> dict[str, np.ndarray]:
         """The articles most clicked and most shown lately, recounted every `RECOUNT_SECONDS`."""
