@@ -22,7 +22,6 @@ from benchmarks.postgresql import PostgreSQL
 from benchmarks.server_process import running_server
 from pipeline.cli.command import run_command
 from serving.api import tables
-from serving.api.relocation import use_postgresql
 from serving.registry import connections
 
 # How long another replica may go on serving a withdrawn article.
@@ -109,7 +108,6 @@ def main() -> int:
             with ApiProcess(root, *options) as first, ApiProcess(root, *options) as second:
                 soak = Soak([first, second])
                 asyncio.run(soak.run([first, second], database, flags.seconds))
-        use_postgresql(root, url)
         with connections.connect(root / "release").connect() as connection:
             lost = soak.acknowledged - set(connection.scalars(select(tables.events.c.id)))
     totals = {

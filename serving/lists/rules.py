@@ -1,7 +1,6 @@
 """The default rules, which turn a scored shortlist into the list that a reader gets."""
 
 from collections import Counter
-from collections.abc import Collection
 
 import numpy as np
 
@@ -12,7 +11,6 @@ def apply_rules(
     count: int,
     stories: np.ndarray,
     categories: np.ndarray | None,
-    excluded_stories: Collection[int] = (),
 ) -> np.ndarray:
     """The best `count` of `articles` with no story twice and no category over half, best first.
 
@@ -23,7 +21,7 @@ def apply_rules(
     ranked = articles[np.argsort(-scores, kind="stable")]
     limit = max(count // 2, 1)
     chosen: list[int] = []
-    taken, sizes = set(excluded_stories), Counter[int]()
+    taken, sizes = set[int](), Counter[int]()
     for limited in (True, False):
         for place, article in enumerate(ranked.tolist()):
             if len(chosen) == count:
